@@ -1,0 +1,3 @@
+from sdkfast._cli import run
+
+run()

@@ -1,0 +1,70 @@
+"""The `sdkfast` command."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from sdkfast import _native
+from sdkfast._cli import convert
+from sdkfast._cli.terminal import say, show_json
+from sdkfast._errors import DataError, Error
+
+# Each has `add_parser(subparsers)`, which sets the `command` that runs it.
+_COMMANDS = (convert,)
+
+DATA_FAILED = 1
+OTHER_FAILURE = 2
+_KILLED_BY = 128
+
+
+class _Terminated(KeyboardInterrupt):
+    """Lets SIGTERM clean up as Ctrl-C does."""
+
+
+def main(arguments: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="sdkfast",
+        description="Turns multi-task NLP labels in JSON Lines into exact, model-ready Arrow datasets.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"sdkfast {_native.VERSION}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.add_parser(subparsers)
+    # Flags may stand between the paths, which argparse allows only in a parser without subcommands.
+    if arguments and arguments[0] in subparsers.choices:
+        parsed = subparsers.choices[arguments[0]].parse_intermixed_args(arguments[1:])
+    else:
+        parsed = parser.parse_args(arguments)
+
+    try:
+        return int(parsed.command(parsed))
+    except KeyboardInterrupt as interrupt:
+        say("sdkfast: interrupted")
+        return _KILLED_BY + (signal.SIGTERM if isinstance(interrupt, _Terminated) else signal.SIGINT)
+    except Exception as failure:
+        if os.environ.get("SDKFAST_TRACEBACK"):
+            raise
+        message = (
+            str(failure) if isinstance(failure, Error) else f"internal error, please report it: {failure!r}"
+        )
+        say(f"sdkfast: {message}")
+        status = DATA_FAILED if isinstance(failure, DataError) else OTHER_FAILURE
+        if getattr(parsed, "json", False):
+            show_json({"status": status, "error": message})
+        return status
+
+
+def run() -> NoReturn:
+    def terminate(*_: object) -> NoReturn:
+        raise _Terminated
+
+    signal.signal(signal.SIGTERM, terminate)
+    warnings.showwarning = lambda message, *_, **__: say(f"sdkfast: warning: {message}")
+    sys.exit(main(sys.argv[1:]))

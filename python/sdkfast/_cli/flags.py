@@ -1,0 +1,82 @@
+"""The flags that stand for the options of a run."""
+
+from __future__ import annotations
+
+import argparse
+from typing import cast
+
+from sdkfast import _options, _tasks
+
+
+def add_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("tasks and labels").add_argument
+    add("--tasks", action="append", metavar="A,B", help=f"only these of: {', '.join(_tasks.DEFAULT_LABELS)}")
+    add(
+        "--labels",
+        metavar="FILE|infer",
+        help="your own labels for entities, POS and relations: a JSON object {task: [labels]}, an earlier "
+        "manifest.json, or 'infer' to collect them from the input",
+    )
+    add(
+        "--sentiment-scale", choices=_options.SENTIMENT_SCALES, help="of categorical sentiment (default: 1-5)"
+    )
+
+    add = parser.add_argument_group("tokens").add_argument
+    add(
+        "--tokenizer",
+        action="append",
+        metavar="[TASK=]NAME",
+        help="a hub name, a folder, a tokenizer.json, or 'none' for rows of words; repeat it to give a task "
+        f"its own (default: {_options.DEFAULT_TOKENIZER})",
+    )
+    add("--max-length", type=int, metavar="N", help="tokens in a row (default: the model's limit, or 512)")
+    add("--label-all-subwords", action="store_true", help="tag every token of a word, not only its first")
+    add(
+        "--markers",
+        choices=_options.MARKERS,
+        help="round the mentions of a pair: '@ Acme @' (default), '@ * organization * Acme @', "
+        "'[E1] Acme [/E1]', or nothing",
+    )
+    add("--translate-from-english", action="store_true", help="make English the source, not the target")
+    add(
+        "--source-prefix",
+        metavar="TEXT",
+        help="put before each translation's source; {language} becomes 'de' and {language_name} 'German'",
+    )
+
+    add = parser.add_argument_group("more columns").add_argument
+    add("--keep", action="append", metavar="A,B", help=f"add any of: {', '.join(_options.KEEPABLE)}")
+    add("--keep-field", action="append", metavar="FIELD", help="carry a top-level field along, as a string")
+
+    add = parser.add_argument_group("splits").add_argument
+    add(
+        "--split",
+        metavar="NAME=SHARE,...",
+        help="split by a stable hash, as in train=0.8,validation=0.1,test=0.1",
+    )
+    add(
+        "--split-by",
+        metavar="FIELD|links",
+        help="hash this field, not the sentence; 'links' keeps sentences together that coreference joins",
+    )
+    add("--seed", type=int, metavar="N", help="of the hash (default: 0)")
+
+    add = parser.add_argument_group("bad data").add_argument
+    add("--strict", action="store_true", help="fail if there is any error")
+    add("--max-errors", metavar="N|P%", help="fail above N errors, or P for every 100 samples")
+    add("--problems", metavar="FILE", help="also list the problems here, even if the run fails")
+    add("--max-line-bytes", type=int, metavar="N", help="reject a larger sample (default: 64 MiB)")
+
+    add = parser.add_argument_group("running").add_argument
+    add("--threads", type=int, metavar="N", help="default: one for each core")
+    add("--quiet", action="store_true", help="print only errors and warnings")
+    add("--json", action="store_true", help="print the result as JSON")
+
+
+def options_of(parsed: argparse.Namespace) -> _options.Checked:
+    given = {
+        name: value
+        for name in _options.Options.__annotations__
+        if (value := getattr(parsed, name)) is not None
+    }
+    return _options.Checked(cast(_options.Options, given))

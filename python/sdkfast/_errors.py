@@ -1,0 +1,70 @@
+"""The exceptions and warnings of sdkfast."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class Error(Exception):
+    """The base of everything that sdkfast raises."""
+
+
+class DataError(Error):
+    """The data failed: it gave no row, or more errors than were allowed."""
+
+
+class UsageError(Error, ValueError):
+    """An option or argument is wrong."""
+
+
+class FileError(Error, OSError):
+    """An input cannot be read, or an output cannot be written."""
+
+
+class TokenizerError(Error):
+    """A tokenizer cannot be found or used."""
+
+
+class MissingExtraError(Error, ImportError):
+    """A feature needs a package that is not installed."""
+
+
+class DataWarning(UserWarning):
+    """The run succeeded, but some of the data is missing from its rows or may be wrong in them."""
+
+
+for _public in (Error, DataError, UsageError, FileError, TokenizerError, MissingExtraError, DataWarning):
+    _public.__module__ = "sdkfast"
+
+
+@contextmanager
+def file_errors(action: str) -> Iterator[None]:
+    """Turns the system's errors into ours. `action` completes "cannot …"."""
+    try:
+        yield
+    except Error:
+        raise
+    except OSError as cause:
+        raise FileError(f"cannot {action}: {cause.strerror or cause}") from cause
+
+
+@contextmanager
+def needs_extra(extra: str) -> Iterator[None]:
+    """Names the extra to install when an import in the block finds no package."""
+    try:
+        yield
+    except ModuleNotFoundError as cause:
+        raise MissingExtraError(
+            f"this needs the package {cause.name}, which comes with the extra sdkfast[{extra}]; "
+            f"install it with: pip install {extra}"
+        ) from cause
+
+
+def unknown(kind: str, name: object, known: Iterable[str]) -> UsageError:
+    """An error for a name that is none of the known ones."""
+    from difflib import get_close_matches
+
+    known = list(known)
+    guess = "".join(f" (did you mean {match!r}?)" for match in get_close_matches(str(name), known, n=1))
+    return UsageError(f"there is no {kind} {name!r}{guess}; choose from {', '.join(known)}")

@@ -1,0 +1,62 @@
+"""Finds the tokenizer of each task, loads it, and describes it for the output folder."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from sdkfast import _tasks
+from sdkfast._errors import UsageError
+from sdkfast._options import DEFAULT_TOKENIZER, Checked
+from sdkfast._tokenizers.find import find
+from sdkfast._tokenizers.loaded import Tokenizer
+
+__all__ = ["Tokenizer", "load_for_tasks"]
+
+_OTHER_TASKS = "default"
+
+
+def load_for_tasks(options: Checked) -> tuple[dict[str, Tokenizer | None], Tokenizer | None]:
+    """Each task's tokenizer, and the one for tasks that have none of their own."""
+    chosen = _by_task(options.tokenizer)
+    default = chosen.get(_OTHER_TASKS, DEFAULT_TOKENIZER)
+    loaded: dict[object, Tokenizer | None] = {}
+    specs = {task: chosen.get(task, default) for task in options.tasks}
+    marked = {_identity(spec) for task, spec in specs.items() if task in _tasks.HAVE_MARKERS}
+    for spec in specs.values():
+        key = _identity(spec)
+        if key not in loaded:
+            with_markers = options.markers == "tokens" and key in marked
+            loaded[key] = None if key == "none" else Tokenizer(find(spec), with_markers)
+    return {task: loaded[_identity(spec)] for task, spec in specs.items()}, loaded.get(_identity(default))
+
+
+def _identity(spec: Any) -> object:
+    if spec is None or (isinstance(spec, str) and spec.lower() == "none"):
+        return "none"
+    return os.fspath(spec) if isinstance(spec, str | os.PathLike) else id(spec)
+
+
+def _by_task(given: Any) -> dict[str, Any]:
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        pairs = [_split_task(one) for one in (given if isinstance(given, list | tuple) else [given])]
+    chosen = {}
+    for name, spec in pairs:
+        for task in [name] if name == _OTHER_TASKS else _tasks.named([name]):
+            if task in chosen:
+                raise UsageError(
+                    f"there are two {task} tokenizers; give one, or one for each task as TASK=NAME"
+                )
+            chosen[task] = spec
+    return chosen
+
+
+def _split_task(spec: Any) -> tuple[str, Any]:
+    if isinstance(spec, str) and "=" in spec and not os.path.exists(spec):
+        task, _, name = spec.partition("=")
+        if task.isidentifier():
+            return task, name
+    return _OTHER_TASKS, spec

@@ -1,0 +1,98 @@
+"""A tokenizer that is ready for a run."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any
+
+from sdkfast import _native
+from sdkfast._errors import TokenizerError
+from sdkfast._folder.manifest import as_json
+from sdkfast._tokenizers.find import Definition
+from sdkfast._tokenizers.vocab_txt import token_text
+
+DEFAULT_LIMIT = 512
+
+# Many models name no special tokens in their files, and leave that to a class in `transformers`.
+_USUAL_TOKENS = {
+    "pad_token": ("[PAD]", "<pad>", "<|padding|>"),
+    "unk_token": ("[UNK]", "<unk>", "<|endoftext|>"),
+    "cls_token": ("[CLS]", "<s>"),
+    "sep_token": ("[SEP]", "</s>"),
+    "mask_token": ("[MASK]", "<mask>"),
+    "bos_token": ("<s>", "<|endoftext|>"),
+    "eos_token": ("</s>", "<|endoftext|>"),
+}
+
+
+class Tokenizer:
+    def __init__(self, definition: Definition, with_markers: bool) -> None:
+        self.name = definition.name
+        self.limit = definition.model_limit or DEFAULT_LIMIT
+        self._definition = definition
+        self._with_markers = with_markers
+        try:
+            self.native = _native.Tokenizer(definition.json, with_markers)
+        except TokenizerError as cause:
+            raise TokenizerError(f"{self.name} is not a usable tokenizer.json: {cause}") from None
+        self._added: list[dict[str, Any]] = json.loads(self.native.added_tokens())
+        self._special_tokens = self._find_special_tokens()
+        self._padding_side = "left" if definition.config.get("padding_side") == "left" else "right"
+
+    def _find_special_tokens(self) -> dict[str, str]:
+        added = {token["content"] for token in self._added}
+        found = {}
+        for role, usual in _USUAL_TOKENS.items():
+            named = token_text(self._definition.config.get(role))
+            if named is not None and self.native.token_id(named) is not None:
+                found[role] = named
+            elif text := next((text for text in usual if text in added), None):
+                found[role] = text
+        if end := found.get("eos_token", found.get("sep_token")):
+            found.setdefault("pad_token", end)
+        return found
+
+    def language_token(self) -> str | None:
+        """The token by which NLLB and mBART name a language, if every text is given one."""
+        framing = {number for gap in self.native.frame for number in gap}
+        texts = (token["content"] for token in self._added if token["id"] in framing)
+        return next((text for text in texts if re.fullmatch(r"[a-z]{2,3}_[A-Z][A-Za-z]{1,3}", text)), None)
+
+    def for_manifest(self) -> dict[str, Any]:
+        pad_token = self._special_tokens.get("pad_token")
+        return {
+            "name": self.name,
+            "vocabulary_size": self.native.vocabulary_size,
+            "pad_token_id": None if pad_token is None else self.native.token_id(pad_token),
+            "padding_side": self._padding_side,
+        }
+
+    def files(self) -> dict[str, bytes]:
+        """What `AutoTokenizer` needs to give exactly the ids that sdkfast gave."""
+        content = self._definition.json.removeprefix(b"\xef\xbb\xbf")
+        if self._with_markers or self.native.has_ignored_settings:
+            definition = json.loads(content) | {
+                "padding": None,
+                "truncation": None,
+                "added_tokens": self._added,
+            }
+            definition["model"].pop("dropout", None)
+            content = json.dumps(definition, ensure_ascii=False).encode()
+        # A model's own class would rebuild the pipeline, and some then differ on odd text.
+        config = {
+            "tokenizer_class": "PreTrainedTokenizerFast",
+            "model_max_length": self.limit,
+            "padding_side": self._padding_side,
+            "model_input_names": [
+                "input_ids",
+                *["token_type_ids"] * self.native.has_type_ids,
+                "attention_mask",
+            ],
+            "added_tokens_decoder": {
+                token["id"]: {flag: value for flag, value in token.items() if flag != "id"}
+                for token in self._added
+            },
+            **self._special_tokens,
+        }
+        return {"tokenizer.json": content, "tokenizer_config.json": as_json(config)}

@@ -1,0 +1,89 @@
+//! `sdkfast._native`: arguments in, Arrow out. It is private to the Python package.
+
+mod job;
+mod stream;
+mod tokenizer;
+
+use pyo3::prelude::*;
+use sdkfast_core::Error;
+
+// Batches are freed as fast as they are made. The system's allocator hands that memory back to the
+// kernel each time, and pays a page fault for every 4 kB to get it again.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+mod exceptions {
+    pyo3::import_exception!(sdkfast._errors, Error);
+    pyo3::import_exception!(sdkfast._errors, FileError);
+    pyo3::import_exception!(sdkfast._errors, TokenizerError);
+    pyo3::import_exception!(sdkfast._errors, UsageError);
+}
+
+fn raised(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Usage(_) => exceptions::UsageError::new_err(message),
+        Error::Tokenizer(_) => exceptions::TokenizerError::new_err(message),
+        Error::Read { .. } | Error::Write { .. } => exceptions::FileError::new_err(message),
+        Error::Internal(_) => exceptions::Error::new_err(message),
+    }
+}
+
+fn to_json(value: &impl serde::Serialize) -> PyResult<String> {
+    serde_json::to_string(value).map_err(|cause| raised(Error::Internal(cause.to_string())))
+}
+
+#[pymodule]
+mod _native {
+    use pyo3::prelude::*;
+    use sdkfast_core::tasks::TASKS;
+
+    #[pymodule_export]
+    use super::job::{Job, Links};
+    #[pymodule_export]
+    use super::stream::Stream;
+    #[pymodule_export]
+    use super::tokenizer::Tokenizer;
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+    /// For each task: its name, its default labels, whether users may bring their own, and whether
+    /// its rows have markers.
+    #[pyfunction]
+    fn tasks() -> Vec<(&'static str, Vec<&'static str>, bool, bool)> {
+        TASKS
+            .iter()
+            .map(|task| {
+                (task.name, task.default_labels.to_vec(), task.takes_own_labels(), task.marks_mentions)
+            })
+            .collect()
+    }
+
+    #[pyfunction]
+    fn content_hash(bytes: &[u8]) -> String {
+        format!("{:032x}", xxhash_rust::xxh3::xxh3_128(bytes))
+    }
+
+    /// Swaps two folders in one step. False where the system cannot.
+    #[pyfunction]
+    #[allow(unused_variables)]
+    fn exchange(one: std::path::PathBuf, other: std::path::PathBuf) -> bool {
+        #[cfg(any(target_os = "linux", target_os = "macos"))]
+        {
+            use rustix::fs::{CWD, RenameFlags, renameat_with};
+            renameat_with(CWD, one, CWD, other, RenameFlags::EXCHANGE).is_ok()
+        }
+        #[cfg(not(any(target_os = "linux", target_os = "macos")))]
+        false
+    }
+
+    #[pymodule_init]
+    fn init(_: &Bound<'_, PyModule>) -> PyResult<()> {
+        // A panic becomes an exception, so it need not be printed too, unless a developer asks.
+        if std::env::var_os("RUST_BACKTRACE").is_none() {
+            std::panic::set_hook(Box::new(|_| {}));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,79 @@
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use pyo3::prelude::*;
+use sdkfast_core::subword::{self, Scratch};
+use sdkfast_core::text::markers::MARKER_TOKENS;
+use sdkfast_core::{Error, Result};
+
+use crate::{raised, to_json};
+
+#[pyclass(frozen, module = "sdkfast._native")]
+pub struct Tokenizer(pub Arc<subword::Tokenizer>);
+
+/// The library panics on some malformed files.
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> PyResult<T> {
+    let result = catch_unwind(AssertUnwindSafe(work));
+    result
+        .unwrap_or_else(|_| Err(Error::Tokenizer("the tokenizers library cannot use it".to_owned())))
+        .map_err(raised)
+}
+
+#[pymethods]
+impl Tokenizer {
+    #[new]
+    fn new(py: Python, json: &[u8], with_markers: bool) -> PyResult<Self> {
+        let markers = if with_markers { &MARKER_TOKENS[..] } else { &[] };
+        py.detach(|| guarded(|| subword::Tokenizer::from_json(json, markers))).map(Arc::new).map(Self)
+    }
+
+    /// As the JSON list `added_tokens`.
+    fn added_tokens(&self) -> PyResult<String> {
+        to_json(&self.0.added_tokens())
+    }
+
+    fn token_id(&self, token: &str) -> Option<u32> {
+        self.0.id_of(token)
+    }
+
+    #[getter]
+    fn vocabulary_size(&self) -> usize {
+        self.0.vocabulary_size()
+    }
+
+    /// The special tokens before and after a single text.
+    #[getter]
+    fn frame(&self) -> Vec<Vec<i32>> {
+        self.0.template.single.gaps.clone()
+    }
+
+    #[getter]
+    fn has_type_ids(&self) -> bool {
+        self.0.template.pair.as_ref().is_some_and(|pair| pair.has_types())
+    }
+
+    #[getter]
+    fn has_ignored_settings(&self) -> bool {
+        self.0.has_ignored_settings
+    }
+
+    #[getter]
+    fn is_cuttable(&self) -> bool {
+        self.0.is_cuttable()
+    }
+
+    #[getter]
+    fn is_native(&self) -> bool {
+        self.0.is_native()
+    }
+
+    /// The ids of each text, without the cache or special tokens, for differential tests.
+    fn encode(&self, texts: Vec<String>) -> PyResult<Vec<Vec<u32>>> {
+        let (mut scratch, mut tokens) = (Scratch::default(), Vec::new());
+        let ids = |text: &String| {
+            self.0.encode(text, &mut scratch, &mut tokens)?;
+            Ok(tokens.iter().map(|token| token.id).collect())
+        };
+        guarded(|| texts.iter().map(ids).collect())
+    }
+}

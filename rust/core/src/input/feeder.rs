@@ -1,0 +1,74 @@
+//! Hands chunks to workers. Reading is parallel; only the short search for a chunk's end takes turns.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex};
+
+use super::framer::{Block, Framer};
+use super::reader::Reader;
+use super::{Chunk, Source, count_newlines};
+use crate::pipeline::lock;
+use crate::{Error, Result};
+
+/// Room before a block for the unfinished sample of the block before it.
+const HEADROOM: usize = 1 << 15;
+
+pub struct Feeder {
+    sources: Arc<[Source]>,
+    block_bytes: usize,
+    bytes_read: Arc<AtomicU64>,
+    /// With the number of the next block to claim.
+    reader: Mutex<(Reader, u64)>,
+    /// With the number of the next block to frame; absent once the feeder is closed.
+    framer: Mutex<(Framer, Option<u64>)>,
+    turn_passed: Condvar,
+}
+
+impl Feeder {
+    pub fn new(sources: Arc<[Source]>, block_bytes: usize, max_line_bytes: usize) -> Self {
+        let bytes_read = Arc::default();
+        Self {
+            reader: Mutex::new((Reader::new(Arc::clone(&sources), Arc::clone(&bytes_read)), 0)),
+            framer: Mutex::new((Framer::new(max_line_bytes), Some(0))),
+            turn_passed: Condvar::new(),
+            sources,
+            block_bytes,
+            bytes_read,
+        }
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.bytes_read.load(Ordering::Relaxed)
+    }
+
+    /// Fills `chunk` and gives its number in input order, or nothing when the input is used up.
+    pub fn next(&self, chunk: &mut Chunk) -> Option<(u64, Result<()>)> {
+        chunk.bytes.resize(HEADROOM + self.block_bytes, 0);
+        chunk.bytes.shrink_to(2 * (HEADROOM + self.block_bytes));
+        let (number, claim) = {
+            let (reader, next) = &mut *lock(&self.reader);
+            let claim = reader.claim(&mut chunk.bytes[HEADROOM..])?;
+            *next += 1;
+            (*next - 1, claim)
+        };
+        let block = claim.and_then(|claim| {
+            claim.fetch(&mut chunk.bytes[HEADROOM..]).map_err(|cause| (claim.source, cause))?;
+            chunk.source = claim.source;
+            let bytes = HEADROOM..HEADROOM + claim.len;
+            Ok(Block { newlines: count_newlines(&chunk.bytes[bytes.clone()]), bytes, is_last: claim.is_last })
+        });
+
+        let waiting = |(_, turn): &mut (Framer, Option<u64>)| turn.is_some_and(|turn| turn != number);
+        let (framer, turn) = &mut *self.turn_passed.wait_while(lock(&self.framer), waiting).ok()?;
+        *turn.as_mut()? += 1;
+        self.turn_passed.notify_all();
+        let framed = block.map(|block| framer.frame(block, chunk));
+        let name = |source: usize| self.sources[source].name.to_string();
+        Some((number, framed.map_err(|(source, cause)| Error::Read { name: name(source), cause })))
+    }
+
+    /// Releases every worker that waits for its turn.
+    pub fn close(&self) {
+        lock(&self.framer).1 = None;
+        self.turn_passed.notify_all();
+    }
+}

@@ -1,0 +1,148 @@
+//! Cuts blocks of bytes between samples, and carries the unfinished rest to the next block.
+
+use std::ops::Range;
+
+use super::array::ArrayScanner;
+use super::{Chunk, Spill, UTF8_MARK, count_newlines, is_json_space, lines};
+
+pub struct Block {
+    /// Where the new bytes lie in the chunk's buffer.
+    pub bytes: Range<usize>,
+    pub newlines: u64,
+    pub is_last: bool,
+}
+
+enum Shape {
+    /// Too little has been seen to tell.
+    Unknown,
+    Lines,
+    Array(ArrayScanner),
+}
+
+/// How a chunk's text divides: a spilled part, whole samples, and the rest to carry over.
+#[derive(Default)]
+struct Division {
+    spill_end: Option<usize>,
+    spill_is_last: bool,
+    body_end: usize,
+    elements: Option<Vec<Range<usize>>>,
+}
+
+pub struct Framer {
+    max_line_bytes: usize,
+    shape: Shape,
+    carry: Vec<u8>,
+    /// The line that `carry` starts in.
+    line: u64,
+    /// The line that the next block starts in.
+    next_line: u64,
+    /// Whether we are inside an over-limit sample, passing it through.
+    spilling: bool,
+}
+
+impl Framer {
+    pub fn new(max_line_bytes: usize) -> Self {
+        Self {
+            max_line_bytes,
+            shape: Shape::Unknown,
+            carry: Vec::new(),
+            line: 1,
+            next_line: 1,
+            spilling: false,
+        }
+    }
+
+    /// Must be given a source's blocks in order.
+    pub fn frame(&mut self, block: Block, chunk: &mut Chunk) {
+        let carried = self.carry.len();
+        // A short carry is copied in front of the block. A long one takes the block in instead, so
+        // that a sample of many blocks is not copied over and over.
+        let is_long = carried > block.bytes.start;
+        let whole = if is_long {
+            self.carry.extend_from_slice(&chunk.bytes[block.bytes.clone()]);
+            std::mem::swap(&mut self.carry, &mut chunk.bytes);
+            0..chunk.bytes.len()
+        } else {
+            let start = block.bytes.start - carried;
+            chunk.bytes[start..block.bytes.start].copy_from_slice(&self.carry);
+            start..block.bytes.end
+        };
+        let text = &chunk.bytes[whole.clone()];
+        let was_spilling = self.spilling;
+        let division = self.divide(text, carried, block.is_last);
+        let body_start = division.spill_end.unwrap_or(0);
+        self.next_line += block.newlines;
+
+        chunk.spill = division.spill_end.map(|end| Spill {
+            bytes: whole.start..whole.start + end,
+            starts_at: (!was_spilling).then_some(self.line),
+            is_last: division.spill_is_last,
+        });
+        chunk.first_line = self.line + count_newlines(&text[..body_start]);
+        chunk.body = whole.start + body_start..whole.start + division.body_end;
+        chunk.elements = division.elements;
+        chunk.array_left_open =
+            block.is_last && matches!(&self.shape, Shape::Array(array) if array.is_open());
+
+        if block.is_last {
+            *self = Self::new(self.max_line_bytes);
+        } else if is_long && division.body_end == 0 {
+            std::mem::swap(&mut self.carry, &mut chunk.bytes);
+        } else {
+            let rest = &text[division.body_end..];
+            self.line = self.next_line - count_newlines(rest);
+            self.carry.clear();
+            self.carry.extend_from_slice(rest);
+        }
+    }
+
+    fn divide(&mut self, text: &[u8], mut carried: usize, is_last: bool) -> Division {
+        // Line ends and a byte-order mark do not count against the limit.
+        let limit = self.max_line_bytes + 8;
+        if matches!(self.shape, Shape::Unknown) {
+            self.shape = shape_of(text, is_last || text.len() > limit);
+            carried = 0;
+        }
+        let mut division = Division::default();
+        let mut start = 0;
+        if self.spilling {
+            let end = match &mut self.shape {
+                Shape::Array(array) => array.skip_element(text),
+                _ => memchr::memchr(b'\n', text).map(|newline| newline + 1),
+            };
+            self.spilling = end.is_none() && !is_last;
+            start = end.unwrap_or(text.len());
+            division.spill_end = Some(start);
+            division.spill_is_last = !self.spilling;
+        }
+        let body = &text[start..];
+        let whole_samples = match &mut self.shape {
+            Shape::Unknown => 0,
+            Shape::Lines if is_last => body.len(),
+            Shape::Lines => lines::last_boundary(body, carried)
+                // With no sure boundary in reach, any line end will do.
+                .or_else(|| (body.len() > limit).then(|| memchr::memrchr(b'\n', body).map(|at| at + 1))?)
+                .unwrap_or(0),
+            Shape::Array(array) => array.scan(body, carried, is_last, division.elements.insert(Vec::new())),
+        };
+        division.body_end = start + whole_samples;
+        if division.spill_end.is_none() && whole_samples == 0 && text.len() > limit {
+            self.spilling = true;
+            division.spill_end = Some(text.len());
+            division.body_end = text.len();
+        }
+        division
+    }
+}
+
+fn shape_of(text: &[u8], must_decide: bool) -> Shape {
+    let is_inside_mark = UTF8_MARK.starts_with(text);
+    let text = text.strip_prefix(UTF8_MARK).unwrap_or(text);
+    let mut marks = text.iter().filter(|byte| !is_json_space(**byte));
+    match (marks.next(), marks.next()) {
+        (Some(b'['), Some(b'{' | b']')) => Shape::Array(ArrayScanner::default()),
+        (first, None) if !must_decide && first.is_none_or(|first| *first == b'[') => Shape::Unknown,
+        _ if is_inside_mark && !must_decide => Shape::Unknown,
+        _ => Shape::Lines,
+    }
+}

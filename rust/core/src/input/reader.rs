@@ -1,0 +1,148 @@
+//! Deals out the sources as numbered blocks of bytes.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use super::Source;
+use super::decode::{self, Stream};
+
+/// The right to one block.
+pub struct Claim {
+    pub source: usize,
+    pub is_last: bool,
+    pub len: usize,
+    /// Where to fetch the bytes, unless they came from a stream and are in place already.
+    in_file: Option<(Arc<File>, u64)>,
+}
+
+impl Claim {
+    /// Runs outside the reader's lock, so that a plain file is read by all workers at once.
+    pub fn fetch(&self, block: &mut [u8]) -> io::Result<()> {
+        let Some((file, offset)) = &self.in_file else { return Ok(()) };
+        match fill(&mut At(file, *offset), &mut block[..self.len])? {
+            count if count == self.len => Ok(()),
+            _ => Err(io::Error::other("it shrank while it was being read; convert it once it is complete")),
+        }
+    }
+}
+
+enum Open {
+    Plain { file: Arc<File>, offset: u64, size: u64 },
+    Stream(Stream),
+}
+
+pub struct Reader {
+    sources: Arc<[Source]>,
+    current: usize,
+    open: Option<Open>,
+    bytes_read: Arc<AtomicU64>,
+}
+
+impl Reader {
+    /// `bytes_read` counts bytes as stored, before decompression, to match the sources' sizes.
+    pub fn new(sources: Arc<[Source]>, bytes_read: Arc<AtomicU64>) -> Self {
+        Self { sources, current: 0, open: None, bytes_read }
+    }
+
+    /// The next block, or a failure with its source's index, after which there are no more blocks.
+    pub fn claim(&mut self, block: &mut [u8]) -> Option<Result<Claim, (usize, io::Error)>> {
+        let source = self.current;
+        self.sources.get(source)?;
+        let claim = self.claim_in_current(block);
+        match &claim {
+            Ok(claim) if !claim.is_last => {}
+            Ok(_) => (self.current, self.open) = (source + 1, None),
+            Err(_) => (self.current, self.open) = (self.sources.len(), None),
+        }
+        Some(claim.map_err(|cause| (source, cause)))
+    }
+
+    fn claim_in_current(&mut self, block: &mut [u8]) -> io::Result<Claim> {
+        let source = self.current;
+        let open = match &mut self.open {
+            Some(open) => open,
+            closed => closed.insert(open(&self.sources[source], &self.bytes_read)?),
+        };
+        let (len, in_file) = match open {
+            Open::Stream(stream) => (fill(stream, block)?, None),
+            Open::Plain { file, offset, size } => {
+                let start = *offset;
+                let len = (*size - start).min(block.len() as u64);
+                *offset += len;
+                self.bytes_read.fetch_add(len, Ordering::Relaxed);
+                (len as usize, Some((Arc::clone(file), start)))
+            }
+        };
+        Ok(Claim { source, is_last: len < block.len(), len, in_file })
+    }
+}
+
+fn open(source: &Source, bytes_read: &Arc<AtomicU64>) -> io::Result<Open> {
+    let mut file = source.path.as_ref().map_or_else(standard_input, File::open)?;
+    let metadata = file.metadata()?;
+    // Files of the kernel, such as those in /proc, have content but no size.
+    if source.path.is_some() && metadata.is_file() && metadata.len() > 0 {
+        let mut head = Vec::new();
+        (&file).take(decode::HEAD_BYTES as u64).read_to_end(&mut head)?;
+        if decode::is_plain(&head) {
+            return Ok(Open::Plain { file: Arc::new(file), offset: 0, size: metadata.len() });
+        }
+        file.rewind()?;
+    }
+    decode::decoded(Box::new(Counted(file, Arc::clone(bytes_read)))).map(Open::Stream)
+}
+
+/// A handle of our own: the standard library's is locked, and a lock does not survive `fork`.
+fn standard_input() -> io::Result<File> {
+    #[cfg(unix)]
+    let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
+    #[cfg(windows)]
+    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
+    handle.map(File::from)
+}
+
+/// Reads until `block` is full or the stream ends.
+fn fill(stream: &mut impl Read, block: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < block.len() {
+        match stream.read(&mut block[filled..]) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+    Ok(filled)
+}
+
+/// Reads from a position of its own. The file is not mapped, as one that shrinks would then crash us.
+struct At<'a>(&'a File, u64);
+
+impl Read for At<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        let count = std::os::unix::fs::FileExt::read_at(self.0, out, self.1)?;
+        #[cfg(windows)]
+        let count = std::os::windows::fs::FileExt::seek_read(self.0, out, self.1)?;
+        self.1 += count as u64;
+        Ok(count)
+    }
+}
+
+struct Counted(File, Arc<AtomicU64>);
+
+impl Read for Counted {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match self.0.read(out) {
+                Err(cause) if cause.kind() == io::ErrorKind::Interrupted => {}
+                result => {
+                    self.1.fetch_add(*result.as_ref().unwrap_or(&0) as u64, Ordering::Relaxed);
+                    return result;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,216 @@
+//! Walks through a chunk sample by sample, and accounts for every byte that is not one.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::{Chunk, count_newlines, is_json_space, lines};
+use crate::json::{Fault, FaultKind};
+use crate::problem::{Clipped, Code};
+use crate::sample::Parser;
+
+pub struct Record<'a> {
+    pub line: u64,
+    /// The bytes as the input has them.
+    pub raw: &'a [u8],
+    /// False for the parts of an over-limit sample that more parts follow.
+    pub is_complete: bool,
+    /// `Ok` when the parser now holds the sample.
+    pub outcome: Result<(), Unreadable>,
+}
+
+pub enum Unreadable {
+    Because(Code, String),
+    /// A further part of a sample that was reported before.
+    Continued,
+}
+
+pub struct Records<'a> {
+    chunk: &'a Chunk,
+    raw: &'a [u8],
+    /// `raw`, with `?` for each byte that is not UTF-8.
+    text: Cow<'a, str>,
+    /// Where those bytes are, last first.
+    bad_bytes: Vec<u32>,
+    max_line_bytes: usize,
+    at: usize,
+    line: u64,
+    next_element: usize,
+    spill_is_due: bool,
+    open_array_is_due: bool,
+}
+
+impl<'a> Records<'a> {
+    pub fn new(chunk: &'a Chunk, max_line_bytes: usize) -> Self {
+        let raw = &chunk.bytes[chunk.body.clone()];
+        let mut bad_bytes = Vec::new();
+        let text = match simdutf8::basic::from_utf8(raw) {
+            Ok(text) => Cow::Borrowed(text),
+            Err(_) => Cow::Owned(patched(raw, &mut bad_bytes)),
+        };
+        Self {
+            chunk,
+            raw,
+            text,
+            bad_bytes,
+            max_line_bytes,
+            at: 0,
+            line: chunk.first_line,
+            next_element: 0,
+            spill_is_due: true,
+            open_array_is_due: chunk.array_left_open,
+        }
+    }
+
+    pub fn next(&mut self, parser: &mut Parser) -> Option<Record<'a>> {
+        if std::mem::take(&mut self.spill_is_due)
+            && let Some(spill) = &self.chunk.spill
+        {
+            let cause = spill.starts_at.map_or(Unreadable::Continued, |_| self.over_limit());
+            return Some(Record {
+                line: spill.starts_at.unwrap_or_default(),
+                raw: &self.chunk.bytes[spill.bytes.clone()],
+                is_complete: spill.is_last,
+                outcome: Err(cause),
+            });
+        }
+        match &self.chunk.elements {
+            None => self.next_line(parser),
+            Some(elements) => self.next_in_array(elements, parser),
+        }
+    }
+
+    fn next_line(&mut self, parser: &mut Parser) -> Option<Record<'a>> {
+        let text = &*self.text;
+        let mut start = self.at;
+        if text.as_bytes().get(start) != Some(&b'{') {
+            // Files joined with `cat` have a byte-order mark in the middle, and DOS tools end one with Ctrl-Z.
+            let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{1a}');
+            self.at += text[start..].find(|c| !is_blank(c))?;
+            self.line += count_newlines(&self.raw[start..self.at]);
+            start += text[start..self.at].rfind('\n').map_or(0, |newline| newline + 1);
+        }
+        let parsed = parser.parse(text, self.at).and_then(|extent| {
+            let end = end_of_line(self.raw, extent.end)?;
+            Ok((end, extent.newlines + 1))
+        });
+        let (end, lines) = parsed.unwrap_or_else(|_| {
+            let end = lines::end_of_broken(text, start, |line| parser.is_sample(line)).max(self.at);
+            (end, count_newlines(&self.raw[start..end]))
+        });
+        let record = self.record(start..end, self.at, parsed.err());
+        self.at = end;
+        self.line += lines;
+        Some(record)
+    }
+
+    fn next_in_array(&mut self, elements: &[Range<usize>], parser: &mut Parser) -> Option<Record<'a>> {
+        let element = elements.get(self.next_element).cloned();
+        let start =
+            element.as_ref().map_or(self.raw.trim_ascii_end().len().max(self.at), |element| element.start);
+        self.line += count_newlines(&self.raw[self.at..start]);
+        self.at = start;
+        let Some(element) = element else {
+            return std::mem::take(&mut self.open_array_is_due).then(|| {
+                let message = "the array of samples is never closed; the file may be cut off".to_owned();
+                let outcome = Err(Unreadable::Because(Code::InvalidJson, message));
+                Record { line: self.line, raw: &[], is_complete: true, outcome }
+            });
+        };
+        self.next_element += 1;
+        // The scanner ends an element only next to an ASCII byte, so this cuts no character.
+        let text = self.text.get(..element.end).unwrap_or_default();
+        let parsed = match text.is_char_boundary(start) {
+            true => parser.parse(text, start).and_then(|extent| end_of_line(text.as_bytes(), extent.end)),
+            false => Err(Fault { at: start, kind: FaultKind::ExpectedValue }),
+        };
+        // An element that the file's end cuts off has told the story already.
+        self.open_array_is_due &= parsed.is_ok() || element.end < self.raw.len();
+        Some(self.record(element, start, parsed.err()))
+    }
+
+    #[inline]
+    fn record(&mut self, bytes: Range<usize>, value_start: usize, fault: Option<Fault>) -> Record<'a> {
+        let raw = &self.raw[bytes.clone()];
+        let mut bad_byte = None;
+        while let Some(at) = self.bad_bytes.pop_if(|at| (*at as usize) < bytes.end) {
+            bad_byte.get_or_insert(at as usize);
+        }
+        let outcome = if raw.len() > self.max_line_bytes
+            && self.raw[value_start..bytes.end].trim_ascii_end().len() > self.max_line_bytes
+        {
+            Err(self.over_limit())
+        } else if let Some(at) = bad_byte {
+            let place = self.place(&bytes, at);
+            let message = format!("byte 0x{:02X} {place} is not UTF-8; save the file as UTF-8", self.raw[at]);
+            Err(Unreadable::Because(Code::InvalidEncoding, message))
+        } else {
+            fault.map_or(Ok(()), |fault| Err(self.explain(fault, &bytes)))
+        };
+        Record { line: self.line, raw, is_complete: true, outcome }
+    }
+
+    #[cold]
+    fn explain(&self, fault: Fault, bytes: &Range<usize>) -> Unreadable {
+        let content_end = bytes.start + self.raw[bytes.clone()].trim_ascii_end().len();
+        if fault.at >= content_end {
+            let tail = self.ceil(content_end.saturating_sub(30).max(bytes.start));
+            let message = format!(
+                "the JSON stops after `{}` before it is complete; close it, and write a line break in a string as \\n",
+                &self.text[tail..self.ceil(content_end)]
+            );
+            return Unreadable::Because(Code::InvalidJson, message);
+        }
+        let found = self.text[self.ceil(fault.at)..self.ceil(content_end)].lines().next().unwrap_or_default();
+        let (code, cause, remedy) = fault.kind.describe(found);
+        let place = self.place(bytes, fault.at);
+        Unreadable::Because(code, format!("{cause} {place}, found `{}`; {remedy}", Clipped(found)))
+    }
+
+    fn ceil(&self, at: usize) -> usize {
+        (at..self.text.len()).find(|at| self.text.is_char_boundary(*at)).unwrap_or(self.text.len())
+    }
+
+    fn place(&self, bytes: &Range<usize>, at: usize) -> String {
+        let before = &self.text[self.ceil(bytes.start)..self.ceil(at.max(bytes.start))];
+        match before.rsplit_once('\n') {
+            None => format!("at column {}", before.chars().count() + 1),
+            Some((_, last)) => {
+                let line = self.line + count_newlines(before.as_bytes());
+                format!("at line {line}, column {}", last.chars().count() + 1)
+            }
+        }
+    }
+
+    fn over_limit(&self) -> Unreadable {
+        let limit = self.max_line_bytes;
+        let message = format!("the sample is larger than {limit} bytes; split it, or raise --max-line-bytes");
+        Unreadable::Because(Code::OverLimit, message)
+    }
+}
+
+/// The start of the next line, provided that only blanks lie between `at` and it.
+#[inline]
+fn end_of_line(bytes: &[u8], mut at: usize) -> Result<usize, Fault> {
+    loop {
+        match bytes.get(at) {
+            None => return Ok(at),
+            Some(b'\n') => return Ok(at + 1),
+            Some(byte) if is_json_space(*byte) => at += 1,
+            Some(_) => return Err(Fault { at, kind: FaultKind::TrailingText }),
+        }
+    }
+}
+
+#[cold]
+fn patched(raw: &[u8], bad_bytes: &mut Vec<u32>) -> String {
+    let mut text = String::with_capacity(raw.len());
+    for piece in raw.utf8_chunks() {
+        text.push_str(piece.valid());
+        if !piece.invalid().is_empty() {
+            bad_bytes.push(text.len() as u32);
+            text.extend(piece.invalid().iter().map(|_| '?'));
+        }
+    }
+    bad_bytes.reverse();
+    text
+}

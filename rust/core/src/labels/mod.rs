@@ -1,0 +1,98 @@
+//! Label lists, and how the input's spellings map to them.
+
+mod entities;
+
+use foldhash::HashMap;
+
+pub use entities::{EntityLabels, EntityTag, Iob2, entity_type};
+
+use crate::problem::{Quoted, did_you_mean};
+use crate::sample::{Symbol, Symbols};
+
+/// What a spelling stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Meant<T> {
+    pub label: T,
+    pub is_respelled: bool,
+}
+
+/// Spellings of the Penn Treebank, and what the format calls them.
+const TREEBANK_SPELLINGS: [(&str, &str); 3] = [("-LRB-", "("), ("-RRB-", ")"), ("``", "\"")];
+
+pub struct LabelList {
+    names: Vec<String>,
+    exact: HashMap<String, u16>,
+    /// `None` where two labels differ in case alone.
+    lower_case: HashMap<String, Option<u16>>,
+}
+
+impl LabelList {
+    pub fn new(names: &[String]) -> Self {
+        let mut lower_case = HashMap::default();
+        for (name, id) in names.iter().zip(0..) {
+            lower_case.entry(name.to_lowercase()).and_modify(|id| *id = None).or_insert(Some(id));
+        }
+        Self { names: names.to_vec(), exact: names.iter().cloned().zip(0..).collect(), lower_case }
+    }
+
+    pub fn name(&self, id: u16) -> &str {
+        &self.names[usize::from(id)]
+    }
+
+    pub fn resolve(&self, spelling: &str) -> Option<Meant<u16>> {
+        if let Some(&label) = self.exact.get(spelling) {
+            return Some(Meant { label, is_respelled: false });
+        }
+        let trimmed = spelling.trim();
+        let treebank = || {
+            let (_, name) =
+                TREEBANK_SPELLINGS.iter().find(|(other, _)| other.eq_ignore_ascii_case(trimmed))?;
+            self.exact.get(*name).copied()
+        };
+        let label = self.exact.get(trimmed).copied();
+        let label = label.or_else(|| *self.lower_case.get(&trimmed.to_lowercase())?).or_else(treebank)?;
+        Some(Meant { label, is_respelled: true })
+    }
+}
+
+pub fn unknown_label_message(spelling: &str, names: &[String]) -> String {
+    format!(
+        "the label {} is not in the label list{}; correct it, or give your own list with --labels FILE or --labels infer",
+        Quoted(spelling),
+        did_you_mean(spelling, names.iter().map(String::as_str).take(1000)),
+    )
+}
+
+pub fn respelled_label_message(spelling: &str, meant: &str) -> String {
+    format!("the label {} was read as {}; spell it that way", Quoted(spelling), Quoted(meant))
+}
+
+/// Remembers what each of a parser's symbols stands for.
+pub struct Meanings<T> {
+    by_symbol: Vec<Option<Meant<T>>>,
+    generation: u64,
+}
+
+impl<T> Default for Meanings<T> {
+    fn default() -> Self {
+        Self { by_symbol: Vec::new(), generation: 0 }
+    }
+}
+
+impl<T: Copy> Meanings<T> {
+    /// Takes in the symbols that are new since the last call.
+    #[inline]
+    pub fn catch_up(&mut self, symbols: &Symbols, resolve: impl Fn(&str) -> Option<Meant<T>>) {
+        if self.generation != symbols.generation() {
+            self.generation = symbols.generation();
+            self.by_symbol.clear();
+        }
+        let new = &symbols.spellings()[self.by_symbol.len()..];
+        self.by_symbol.extend(new.iter().map(|spelling| resolve(spelling)));
+    }
+
+    #[inline(always)]
+    pub fn get(&self, symbol: Symbol) -> Option<Meant<T>> {
+        self.by_symbol[symbol as usize]
+    }
+}

@@ -1,0 +1,23 @@
+//! Turns SDK JSON Lines into Arrow record batches of model input.
+//!
+//! Data flows one way: bytes (`input`) → samples (`json`, `sample`) → words and mentions (`text`)
+//! → tokens (`subword`) → rows (`tasks`) → batches and files (`output`). `pipeline` runs that on
+//! all cores. This crate serves the Python package and promises no stable interface of its own.
+
+mod error;
+pub mod input;
+pub mod json;
+mod labels;
+pub mod output;
+pub mod pipeline;
+mod problem;
+pub mod sample;
+pub mod settings;
+mod simd;
+mod span;
+pub mod subword;
+pub mod tasks;
+pub mod text;
+
+pub use error::{Error, Result};
+pub use span::Span;

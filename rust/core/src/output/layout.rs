@@ -1,0 +1,191 @@
+//! A task's columns, as an Arrow schema and as Hugging Face features.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_schema::{DataType, Field, Schema, SchemaRef};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::IGNORED;
+use crate::problem::Quoted;
+use crate::settings::{Keep, Settings};
+use crate::subword::Frame;
+use crate::tasks::TaskInfo;
+use crate::{Error, Result};
+
+/// Which of a [`super::Table`]'s buffers a column is made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Slot {
+    Ids,
+    Length,
+    Source,
+    Line,
+    Tags,
+    Label,
+    Targets,
+    TypeIds,
+    WordIds,
+    Offsets,
+    Int(usize),
+    Text(usize),
+}
+
+pub mod text_slot {
+    pub const TEXT: usize = 0;
+    pub const TEXT_2: usize = 1;
+    pub const LANGUAGE: usize = 2;
+    pub const SUB_TYPE: usize = 3;
+    pub const OBJ_TYPE: usize = 4;
+    pub const FIRST_KEPT_FIELD: usize = 5;
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    name: &'static str,
+    slot: Slot,
+    is_wanted: fn(Keep) -> bool,
+}
+
+impl Column {
+    pub const fn new(name: &'static str, slot: Slot) -> Self {
+        Self { name, slot, is_wanted: |_| true }
+    }
+
+    pub const fn only_if(self, is_wanted: fn(Keep) -> bool) -> Self {
+        Self { is_wanted, ..self }
+    }
+}
+
+const AFTER_OWN_COLUMNS: [Column; 6] = [
+    Column::new("length", Slot::Length),
+    Column::new("source", Slot::Source),
+    Column::new("line", Slot::Line),
+    Column::new("text", Slot::Text(text_slot::TEXT)).only_if(|keep| keep.text),
+    Column::new("word_ids", Slot::WordIds).only_if(|keep| keep.word_ids),
+    Column::new("offsets", Slot::Offsets).only_if(|keep| keep.offsets),
+];
+
+pub struct Layout {
+    pub schema: SchemaRef,
+    /// One for each field of the schema.
+    pub slots: Vec<Slot>,
+    /// Rows hold words, not token ids.
+    pub is_word_level: bool,
+    /// Whether rows need more than ids, a place and the task's own columns.
+    pub has_extras: bool,
+}
+
+impl Layout {
+    pub fn new(
+        task: &TaskInfo,
+        labels: &[String],
+        frame: &Frame,
+        is_word_level: bool,
+        settings: &Settings,
+    ) -> Result<Self> {
+        let has_types = task.text_count > 1 && frame.has_types();
+        let ids = Column::new(if is_word_level { "words" } else { "input_ids" }, Slot::Ids);
+        let types = has_types.then_some(Column::new("token_type_ids", Slot::TypeIds));
+        let all = [ids].into_iter().chain(types).chain(task.columns.iter().copied()).chain(AFTER_OWN_COLUMNS);
+        let mut columns: Vec<_> = all
+            .filter(|column| (column.is_wanted)(settings.keep))
+            .map(|column| (column.name, column.slot))
+            .collect();
+        for (index, name) in settings.keep_fields.iter().enumerate() {
+            if columns.iter().any(|(taken, _)| taken == name) {
+                let (name, task) = (Quoted(name), task.name);
+                return Err(Error::Usage(format!(
+                    "cannot keep the field {name}: {task} has a column of that name"
+                )));
+            }
+            columns.push((name, Slot::Text(text_slot::FIRST_KEPT_FIELD + index)));
+        }
+
+        let fields: Vec<_> = columns
+            .iter()
+            .map(|(name, slot)| Field::new(*name, data_type(*slot, is_word_level), true))
+            .collect();
+        let features = columns.iter().zip(&fields).map(|((name, slot), field)| {
+            let is_class = *slot == Slot::Label || (*slot == Slot::Tags && is_word_level);
+            (*name, feature(field.data_type(), is_class.then_some(labels)))
+        });
+        let features = serde_json::to_string(&InOrder(features.collect())).expect("plain values serialize");
+        let pad_values: serde_json::Map<_, _> = columns
+            .iter()
+            .filter_map(|(name, slot)| Some(((*name).to_owned(), pad_value(*slot)?.into())))
+            .collect();
+        let metadata = HashMap::from([
+            ("huggingface".to_owned(), format!(r#"{{"info":{{"features":{features}}}}}"#)),
+            (
+                "sdkfast".to_owned(),
+                json!({"task": task.name, "labels": labels, "pad_values": pad_values}).to_string(),
+            ),
+        ]);
+        Ok(Self {
+            schema: Arc::new(Schema::new_with_metadata(fields, metadata)),
+            slots: columns.iter().map(|(_, slot)| *slot).collect(),
+            is_word_level,
+            has_extras: is_word_level
+                || has_types
+                || settings.keep.text
+                || settings.keep.per_token()
+                || !settings.keep_fields.is_empty(),
+        })
+    }
+
+    /// `{"info": {"features": …}}`, as the `datasets` library reads it.
+    pub fn hugging_face_info(&self) -> &str {
+        &self.schema.metadata()["huggingface"]
+    }
+}
+
+/// A JSON object whose keys keep their order, which is that of the columns.
+struct InOrder<'a>(Vec<(&'a str, Value)>);
+
+impl Serialize for InOrder<'_> {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
+
+fn data_type(slot: Slot, is_word_level: bool) -> DataType {
+    let list = |item| DataType::new_list(item, true);
+    match slot {
+        Slot::Ids | Slot::Targets if is_word_level => list(DataType::Utf8),
+        // `datasets` takes a column for a `ClassLabel` only if it is a nullable int64.
+        Slot::Tags if is_word_level => list(DataType::Int64),
+        Slot::Label | Slot::Line => DataType::Int64,
+        Slot::Ids | Slot::Targets | Slot::WordIds => list(DataType::Int32),
+        Slot::Tags => list(DataType::Int16),
+        Slot::TypeIds => list(DataType::Int8),
+        Slot::Offsets => list(DataType::new_fixed_size_list(DataType::Int32, 2, true)),
+        Slot::Length | Slot::Source | Slot::Int(_) => DataType::Int32,
+        Slot::Text(_) => DataType::Utf8,
+    }
+}
+
+/// What a batch pads a list column with. Ids are padded with the tokenizer's own token.
+fn pad_value(slot: Slot) -> Option<i32> {
+    match slot {
+        Slot::Tags | Slot::Targets => Some(IGNORED.into()),
+        Slot::TypeIds | Slot::Offsets => Some(0),
+        Slot::WordIds => Some(crate::subword::NO_WORD),
+        _ => None,
+    }
+}
+
+/// Lists are written as `Sequence`, which old and new versions of `datasets` both read.
+fn feature(data_type: &DataType, classes: Option<&[String]>) -> Value {
+    match (data_type, classes) {
+        (DataType::List(item), _) => {
+            json!({"feature": feature(item.data_type(), classes), "_type": "Sequence"})
+        }
+        (DataType::FixedSizeList(item, length), _) => {
+            json!({"feature": feature(item.data_type(), classes), "length": length, "_type": "Sequence"})
+        }
+        (_, Some(names)) => json!({"names": names, "_type": "ClassLabel"}),
+        (DataType::Utf8, None) => json!({"dtype": "string", "_type": "Value"}),
+        (integer, None) => json!({"dtype": integer.to_string().to_lowercase(), "_type": "Value"}),
+    }
+}

@@ -1,0 +1,135 @@
+//! The rows of one task and split, gathered in plain vectors that then become Arrow buffers as they are.
+
+use std::sync::Arc;
+
+use arrow_array::builder::StringBuilder;
+use arrow_array::types::{Int8Type, Int16Type, Int32Type, Int64Type};
+use arrow_array::{
+    ArrayRef, ArrowPrimitiveType, FixedSizeListArray, ListArray, PrimitiveArray, RecordBatch, StringArray,
+};
+use arrow_buffer::OffsetBuffer;
+use arrow_schema::Field;
+
+use super::{Layout, Slot};
+use crate::Result;
+use crate::subword::Encoder;
+
+/// A batch is closed after about this many values, far below where Arrow's 32-bit offsets overflow.
+const MAX_VALUES: usize = 1 << 23;
+
+#[derive(Default)]
+pub struct Table {
+    pub ids: Vec<i32>,
+    // These four have an entry, or for `offsets` two, for each of `ids`.
+    pub tags: Vec<i16>,
+    pub type_ids: Vec<i8>,
+    pub word_ids: Vec<i32>,
+    pub offsets: Vec<i32>,
+    pub labels: Vec<i64>,
+    pub ints: [Vec<i32>; 5],
+    /// At least the size of all strings so far.
+    pub text_bytes: usize,
+    id_ends: Vec<i32>,
+    sources: Vec<i32>,
+    lines: Vec<i64>,
+    targets: Vec<i32>,
+    target_ends: Vec<i32>,
+    texts: Vec<StringBuilder>,
+    /// Each with its number of tokens.
+    sealed: Vec<(RecordBatch, usize)>,
+}
+
+impl Table {
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.ids.len() + self.targets.len() + self.text_bytes / 4 > MAX_VALUES
+    }
+
+    /// Ends the current row's ids.
+    #[inline]
+    pub fn end_ids(&mut self, source: u32, line: u64) {
+        self.id_ends.push(self.ids.len() as i32);
+        self.sources.push(source as i32);
+        self.lines.push(line as i64);
+    }
+
+    pub fn push_targets(&mut self, parts: [&[i32]; 3], text_bytes: usize) {
+        parts.iter().for_each(|part| self.targets.extend_from_slice(part));
+        self.target_ends.push(self.targets.len() as i32);
+        self.text_bytes += text_bytes;
+    }
+
+    pub fn push_text(&mut self, slot: usize, text: Option<&str>) {
+        if self.texts.len() <= slot {
+            self.texts.resize_with(slot + 1, || StringBuilder::with_capacity(0, 0));
+        }
+        self.texts[slot].append_option(text);
+        self.text_bytes += text.map_or(0, str::len);
+    }
+
+    /// Closes the rows so far into a batch. `encoder` knows the words of a word-level table.
+    pub fn seal(&mut self, layout: &Layout, encoder: &Encoder) -> Result<()> {
+        if self.id_ends.is_empty() {
+            return Ok(());
+        }
+        let token_count = self.ids.len();
+        let rows = offsets(&mut self.id_ends);
+        let ids_or_words = |ids: &mut Vec<i32>| match layout.is_word_level {
+            true => Arc::new(StringArray::from_iter_values(ids.drain(..).map(|id| encoder.word(id)))),
+            false => take::<Int32Type>(ids),
+        };
+        let mut columns = Vec::with_capacity(layout.slots.len());
+        for slot in &layout.slots {
+            let per_token = |values| list(rows.clone(), values);
+            columns.push(match *slot {
+                Slot::Ids => per_token(ids_or_words(&mut self.ids))?,
+                Slot::Targets => list(offsets(&mut self.target_ends), ids_or_words(&mut self.targets))?,
+                Slot::Tags if layout.is_word_level => {
+                    per_token(array::<Int64Type>(self.tags.drain(..).map(i64::from).collect()))?
+                }
+                Slot::Tags => per_token(take::<Int16Type>(&mut self.tags))?,
+                Slot::TypeIds => per_token(take::<Int8Type>(&mut self.type_ids))?,
+                Slot::WordIds => per_token(take::<Int32Type>(&mut self.word_ids))?,
+                Slot::Offsets => {
+                    let values = take::<Int32Type>(&mut self.offsets);
+                    per_token(Arc::new(FixedSizeListArray::try_new(item(&values), 2, values, None)?))?
+                }
+                Slot::Length => array::<Int32Type>(rows.windows(2).map(|row| row[1] - row[0]).collect()),
+                Slot::Source => take::<Int32Type>(&mut self.sources),
+                Slot::Line => take::<Int64Type>(&mut self.lines),
+                Slot::Label => take::<Int64Type>(&mut self.labels),
+                Slot::Int(index) => take::<Int32Type>(&mut self.ints[index]),
+                Slot::Text(index) => Arc::new(self.texts[index].finish()),
+            });
+        }
+        self.text_bytes = 0;
+        self.sealed.push((RecordBatch::try_new(Arc::clone(&layout.schema), columns)?, token_count));
+        Ok(())
+    }
+
+    pub fn take_sealed(&mut self) -> Vec<(RecordBatch, usize)> {
+        std::mem::take(&mut self.sealed)
+    }
+}
+
+fn array<T: ArrowPrimitiveType>(values: Vec<T::Native>) -> ArrayRef {
+    Arc::new(PrimitiveArray::<T>::new(values.into(), None))
+}
+
+/// Leaves room for a little more than was taken, as the next chunk will be much like this one.
+fn take<T: ArrowPrimitiveType>(values: &mut Vec<T::Native>) -> ArrayRef {
+    let room = Vec::with_capacity(values.len() + values.len() / 8);
+    array::<T>(std::mem::replace(values, room))
+}
+
+fn offsets(ends: &mut Vec<i32>) -> OffsetBuffer<i32> {
+    OffsetBuffer::new([0].into_iter().chain(ends.drain(..)).collect())
+}
+
+fn item(values: &ArrayRef) -> Arc<Field> {
+    Arc::new(Field::new_list_field(values.data_type().clone(), true))
+}
+
+fn list(offsets: OffsetBuffer<i32>, values: ArrayRef) -> Result<ArrayRef> {
+    Ok(Arc::new(ListArray::try_new(item(&values), offsets, values, None)?))
+}

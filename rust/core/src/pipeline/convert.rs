@@ -1,0 +1,64 @@
+//! A run that writes a folder.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::tally::Tally;
+use super::{Batch, Outcome, Plan, Run, Sink, Summary, Worker};
+use crate::Result;
+use crate::input::Chunk;
+use crate::output::{Folder, Message, Piece, WrittenTable};
+
+pub struct Conversion {
+    folder: Folder,
+    tally: Tally,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    pub summary: Summary,
+    pub tables: Vec<WrittenTable>,
+}
+
+pub struct EncodedChunk(Vec<Batch<Message>>, Outcome);
+
+pub fn convert(plan: Arc<Plan>, folder: Folder) -> Result<Run<Conversion>> {
+    let sink = Conversion { folder, tally: Tally::new(&plan) };
+    Run::start(plan.feeder(), plan.settings.threads, sink, move || {
+        let mut worker = Worker::new(&plan)?;
+        let mut encoders = plan
+            .tasks
+            .iter()
+            .map(|task| Message::encoder(&task.layout.schema))
+            .collect::<Result<Vec<_>>>()?;
+        Ok(move |chunk: &Chunk| {
+            let (batches, outcome) = worker.process(chunk)?;
+            let messages = batches
+                .iter()
+                .map(|batch| Ok(batch.holding(Message::of(&batch.data, &mut encoders[batch.task])?)));
+            Ok(EncodedChunk(messages.collect::<Result<_>>()?, outcome))
+        })
+    })
+}
+
+impl Sink for Conversion {
+    type Item = EncodedChunk;
+
+    fn accept(
+        &mut self,
+        EncodedChunk(batches, outcome): EncodedChunk,
+        pieces: &mut Vec<Piece>,
+    ) -> Result<()> {
+        let listed = self.tally.add(&outcome, batches.iter().map(|batch| batch.rows).sum());
+        self.folder.log("problems.jsonl", listed)?;
+        self.folder.log("rejected.jsonl", outcome.rejected)?;
+        batches.into_iter().try_for_each(|batch| self.folder.place(batch, pieces))
+    }
+}
+
+impl Conversion {
+    pub fn finish(self) -> Result<Report> {
+        Ok(Report { summary: self.tally.summary(), tables: self.folder.finish()? })
+    }
+}

@@ -1,0 +1,26 @@
+//! Runs the stages on all cores, and puts the results back in input order.
+
+mod convert;
+mod plan;
+mod run;
+mod split;
+mod stream;
+mod survey;
+mod tally;
+mod worker;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use convert::{Conversion, Report, convert};
+pub use plan::{Plan, TaskPlan};
+pub use run::{Run, Sink};
+pub use split::{Links, Splitter};
+pub use stream::{Event, Stream};
+pub use survey::{Survey, Surveying, survey};
+pub use tally::Summary;
+pub use worker::{Batch, Outcome, Worker};
+
+/// A panic stops the whole run, so what a poisoned lock guards is only used to wind down.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

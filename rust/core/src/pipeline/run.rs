@@ -1,0 +1,203 @@
+//! The threads of one run. They are started for it and end with it, so nothing is left for `fork`
+//! to break, as it does a global pool.
+//!
+//! Every thread does every stage. The one that finishes the oldest open chunk hands that and any
+//! waiting behind it to the sink, so no thread is a bottleneck and none idles for its turn.
+
+use std::collections::BTreeMap;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
+
+use super::lock;
+use crate::input::{Chunk, Feeder};
+use crate::output::Piece;
+use crate::{Error, Result};
+
+/// Takes the chunks' results one at a time, in input order.
+pub trait Sink: Send + 'static {
+    type Item: Send;
+
+    /// What it adds to `pieces` is written afterwards, in parallel.
+    fn accept(&mut self, item: Self::Item, pieces: &mut Vec<Piece>) -> Result<()>;
+}
+
+struct State<S: Sink> {
+    /// Absent while a thread is using it.
+    sink: Option<S>,
+    waiting: BTreeMap<u64, Result<S::Item>>,
+    next_due: u64,
+    /// Chunks read but not yet handed over. Capping them keeps memory independent of the input.
+    open_chunks: usize,
+    /// Threads that are using the sink or writing.
+    writers: usize,
+    threads: usize,
+    is_stopped: bool,
+    failure: Option<Error>,
+}
+
+struct Shared<S: Sink> {
+    feeder: Feeder,
+    max_open_chunks: usize,
+    state: Mutex<State<S>>,
+    room: Condvar,
+    quiet: Condvar,
+}
+
+/// Dropping it stops the run, and returns once nothing more will be written.
+pub struct Run<S: Sink>(Arc<Shared<S>>);
+
+impl<S: Sink> Run<S> {
+    /// Each thread makes its own worker, when it gets its first chunk.
+    pub fn start<W>(
+        feeder: Feeder,
+        threads: usize,
+        sink: S,
+        new_worker: impl Fn() -> Result<W> + Send + Sync + 'static,
+    ) -> Result<Self>
+    where
+        W: FnMut(&Chunk) -> Result<S::Item>,
+    {
+        let state = State {
+            sink: Some(sink),
+            waiting: BTreeMap::new(),
+            next_due: 0,
+            open_chunks: 0,
+            writers: 0,
+            threads,
+            is_stopped: false,
+            failure: None,
+        };
+        let run = Self(Arc::new(Shared {
+            feeder,
+            max_open_chunks: 2 * threads + 2,
+            state: Mutex::new(state),
+            room: Condvar::new(),
+            quiet: Condvar::new(),
+        }));
+        let new_worker = Arc::new(new_worker);
+        for _ in 0..threads {
+            let (shared, new_worker) = (Arc::clone(&run.0), Arc::clone(&new_worker));
+            let work = move || {
+                let result = guarded(|| shared.work(&*new_worker));
+                shared.leave(result);
+            };
+            let started = std::thread::Builder::new().name("sdkfast".to_owned()).spawn(work);
+            started.map_err(|cause| {
+                Error::Usage(format!("cannot start {threads} threads ({cause}); lower --threads"))
+            })?;
+        }
+        Ok(run)
+    }
+
+    pub fn bytes_read(&self) -> u64 {
+        self.0.feeder.bytes_read()
+    }
+
+    /// The sink or the first failure once the run is over, or nothing if it goes on after `timeout`.
+    pub fn wait(&self, timeout: Duration) -> Option<Result<S>> {
+        let goes_on = |state: &mut State<S>| state.threads > 0 && state.failure.is_none();
+        let waited = self.0.quiet.wait_timeout_while(lock(&self.0.state), timeout, goes_on);
+        let (mut state, _) = waited.unwrap_or_else(PoisonError::into_inner);
+        match state.failure.take() {
+            Some(failure) => Some(Err(failure)),
+            None if state.threads == 0 => state.sink.take().map(Ok),
+            None => None,
+        }
+    }
+}
+
+impl<S: Sink> Drop for Run<S> {
+    /// Threads are not joined: one may be waiting on a pipe that never speaks.
+    fn drop(&mut self) {
+        self.0.stop();
+        drop(self.0.quiet.wait_while(lock(&self.0.state), |state| state.writers > 0));
+    }
+}
+
+fn guarded<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| {
+        let message =
+            panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref::<&str>().copied());
+        Err(Error::Internal(message.unwrap_or("a thread panicked").to_owned()))
+    })
+}
+
+impl<S: Sink> Shared<S> {
+    fn work<W: FnMut(&Chunk) -> Result<S::Item>>(&self, new_worker: &impl Fn() -> Result<W>) -> Result<()> {
+        let mut worker = None;
+        let mut chunk = Chunk::default();
+        while self.open_chunk() {
+            let Some((number, read)) = self.feeder.next(&mut chunk) else { break };
+            let worker = match &mut worker {
+                Some(worker) => worker,
+                absent => absent.insert(new_worker()?),
+            };
+            self.hand_over(number, read.and_then(|()| worker(&chunk)))?;
+        }
+        Ok(())
+    }
+
+    /// Waits for room to take another chunk. False if the run is stopped.
+    fn open_chunk(&self) -> bool {
+        let is_full = |state: &mut State<S>| state.open_chunks >= self.max_open_chunks && !state.is_stopped;
+        let mut state =
+            self.room.wait_while(lock(&self.state), is_full).unwrap_or_else(PoisonError::into_inner);
+        state.open_chunks += 1;
+        !state.is_stopped
+    }
+
+    fn hand_over(&self, number: u64, result: Result<S::Item>) -> Result<()> {
+        let mut state = lock(&self.state);
+        state.waiting.insert(number, result);
+        if state.is_stopped || state.sink.is_none() || number != state.next_due {
+            return Ok(());
+        }
+        let mut sink = state.sink.take();
+        state.writers += 1;
+        drop(state);
+
+        let written = guarded(|| {
+            let mut pieces = Vec::new();
+            while let Some((item, sink)) = self.next_due(&mut sink).zip(sink.as_mut()) {
+                sink.accept(item?, &mut pieces)?;
+            }
+            pieces.into_iter().try_for_each(Piece::write)
+        });
+        let mut state = lock(&self.state);
+        state.writers -= 1;
+        if state.is_stopped {
+            self.quiet.notify_all();
+        }
+        written
+    }
+
+    /// Takes the next result if it is ready, and otherwise gives the sink back in the same step.
+    fn next_due(&self, sink: &mut Option<S>) -> Option<Result<S::Item>> {
+        let state = &mut *lock(&self.state);
+        let Some(item) = state.waiting.remove(&state.next_due).filter(|_| !state.is_stopped) else {
+            state.sink = sink.take();
+            return None;
+        };
+        state.next_due += 1;
+        state.open_chunks -= 1;
+        self.room.notify_one();
+        Some(item)
+    }
+
+    fn stop(&self) {
+        lock(&self.state).is_stopped = true;
+        self.room.notify_all();
+        self.feeder.close();
+    }
+
+    fn leave(&self, result: Result<()>) {
+        if result.is_err() {
+            self.stop();
+        }
+        let mut state = lock(&self.state);
+        state.threads -= 1;
+        state.failure = state.failure.take().or(result.err());
+        self.quiet.notify_all();
+    }
+}

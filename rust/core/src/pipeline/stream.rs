@@ -1,0 +1,79 @@
+//! A run whose batches go to a consumer instead of to files.
+
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
+use std::time::Duration;
+
+use arrow_array::RecordBatch;
+
+use super::tally::Tally;
+use super::{Batch, Outcome, Plan, Run, Sink, Summary, Worker};
+use crate::Result;
+use crate::input::Chunk;
+use crate::output::Piece;
+
+/// What one chunk gave.
+pub struct Delivery {
+    pub batches: Vec<Batch<RecordBatch>>,
+    /// As JSON Lines.
+    pub problems: Vec<u8>,
+    /// Of the input so far.
+    pub summary: Summary,
+}
+
+pub enum Event {
+    Chunk(Delivery),
+    NothingYet,
+    End,
+}
+
+struct Sender {
+    channel: SyncSender<Delivery>,
+    tally: Tally,
+}
+
+impl Sink for Sender {
+    type Item = (Vec<Batch<RecordBatch>>, Outcome);
+
+    fn accept(&mut self, (batches, outcome): Self::Item, _: &mut Vec<Piece>) -> Result<()> {
+        let problems = self.tally.add(&outcome, batches.iter().map(|batch| batch.rows).sum());
+        // Sending fails only when the consumer has left, which also stops the run.
+        let _ = self.channel.send(Delivery { batches, problems, summary: self.tally.summary() });
+        Ok(())
+    }
+}
+
+pub struct Stream {
+    // Dropped first, to release a thread that waits to send.
+    channel: Receiver<Delivery>,
+    run: Run<Sender>,
+    /// How the run ended. It is told after the last delivery.
+    ending: Option<Result<()>>,
+}
+
+impl Stream {
+    pub fn start(plan: Arc<Plan>) -> Result<Self> {
+        let (channel, receiver) = sync_channel(1);
+        let sink = Sender { channel, tally: Tally::new(&plan) };
+        let run = Run::start(plan.feeder(), plan.settings.threads, sink, move || {
+            let mut worker = Worker::new(&plan)?;
+            Ok(move |chunk: &Chunk| worker.process(chunk))
+        })?;
+        Ok(Self { channel: receiver, run, ending: None })
+    }
+
+    /// Waits a moment for the next chunk.
+    pub fn next_event(&mut self) -> Result<Event> {
+        if self.ending.is_none() {
+            if let Ok(delivery) = self.channel.recv_timeout(Duration::from_millis(2)) {
+                return Ok(Event::Chunk(delivery));
+            }
+            self.ending = self.run.wait(Duration::ZERO).map(|ended| ended.map(drop));
+            return Ok(Event::NothingYet);
+        }
+        match self.channel.try_recv() {
+            Ok(delivery) => Ok(Event::Chunk(delivery)),
+            Err(_) => self.ending.replace(Ok(())).unwrap_or(Ok(())).map(|()| Event::End),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! Faults and repairs in the data. An error drops the unit it touches; a notice drops nothing.
+
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use serde::Serialize;
+
+/// Notices of one code beyond this many are counted but not listed.
+pub const LISTED_NOTICES: u64 = 100;
+
+macro_rules! codes {
+    ($($variant:ident = $name:literal,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Code { $($variant,)* }
+
+        impl Code {
+            pub const ALL: &[Code] = &[$(Code::$variant,)*];
+
+            pub fn name(self) -> &'static str {
+                match self { $(Code::$variant => $name,)* }
+            }
+        }
+    };
+}
+
+codes! {
+    InvalidJson = "invalid-json",
+    InvalidEncoding = "invalid-encoding",
+    DuplicateKey = "duplicate-key",
+    MissingSentence = "missing-sentence",
+    WrongType = "wrong-type",
+    LabelCount = "label-count",
+    UnknownLabel = "unknown-label",
+    MentionNotFound = "mention-not-found",
+    TooLong = "too-long",
+    OverLimit = "over-limit",
+    PaddedLabels = "padded-labels",
+    LabelRespelled = "label-respelled",
+    KeyRespelled = "key-respelled",
+    MentionRespelled = "mention-respelled",
+    MentionAmbiguous = "mention-ambiguous",
+    WordWithoutToken = "word-without-token",
+    Truncated = "truncated",
+    UnknownField = "unknown-field",
+    NoTask = "no-task",
+    SpecialTokenInText = "special-token-in-text",
+    SplitLeak = "split-leak",
+}
+
+impl Code {
+    pub fn is_error(self) -> bool {
+        self <= Code::OverLimit
+    }
+
+    pub fn severity(self) -> &'static str {
+        if self.is_error() { "error" } else { "notice" }
+    }
+
+    fn bit(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+pub type Counts = [u64; Code::ALL.len()];
+
+/// The codes whose list of notices is full, so that workers stop wording them.
+#[derive(Default)]
+pub struct FullCodes(AtomicU32);
+
+impl FullCodes {
+    pub fn insert(&self, code: Code) {
+        self.0.fetch_or(code.bit(), Ordering::Relaxed);
+    }
+
+    fn contains(&self, code: Code) -> bool {
+        self.0.load(Ordering::Relaxed) & code.bit() != 0
+    }
+}
+
+/// The problems of one chunk.
+#[derive(Default)]
+pub struct Problems {
+    pub counts: Counts,
+    /// The listed problems, as JSON Lines.
+    pub text: Vec<u8>,
+    /// Each listed problem's code and where it ends in `text`.
+    pub listed: Vec<(Code, usize)>,
+}
+
+/// The part of a line that a problem is counted for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Unit {
+    pub task: Option<&'static str>,
+    pub item: Option<u32>,
+}
+
+#[derive(Serialize)]
+struct Entry<'a> {
+    source: u32,
+    file: &'a str,
+    line: u64,
+    task: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    item: Option<u32>,
+    severity: &'static str,
+    code: &'static str,
+    message: String,
+}
+
+/// Collects problems line by line, each once per unit and code.
+pub struct Reporter {
+    problems: Problems,
+    full: Arc<FullCodes>,
+    source: u32,
+    file: Arc<str>,
+    line: u64,
+    reported: foldhash::HashSet<(Option<&'static str>, Option<u32>, u8)>,
+    line_has_error: bool,
+}
+
+impl Reporter {
+    pub fn new(full: Arc<FullCodes>) -> Self {
+        Self {
+            problems: Problems::default(),
+            full,
+            source: 0,
+            file: Arc::from(""),
+            line: 0,
+            reported: Default::default(),
+            line_has_error: false,
+        }
+    }
+
+    pub fn start_chunk(&mut self, source: u32, file: &Arc<str>) {
+        self.source = source;
+        self.file = Arc::clone(file);
+    }
+
+    #[inline]
+    pub fn start_line(&mut self, line: u64) {
+        self.line = line;
+        self.line_has_error = false;
+        if !self.reported.is_empty() {
+            self.reported.clear();
+            // Clearing costs the capacity, which one huge line must not raise for all later ones.
+            self.reported.shrink_to(64);
+        }
+    }
+
+    pub fn line_has_error(&self) -> bool {
+        self.line_has_error
+    }
+
+    /// Counts a problem. `message` runs only if the problem may be listed.
+    pub fn report(&mut self, unit: Unit, code: Code, message: impl FnOnce() -> String) {
+        if !self.reported.insert((unit.task, unit.item, code as u8)) {
+            return;
+        }
+        self.line_has_error |= code.is_error();
+        let count = &mut self.problems.counts[code as usize];
+        *count += 1;
+        if code.is_error() || (*count <= LISTED_NOTICES && !self.full.contains(code)) {
+            self.list(unit, code, message());
+        }
+    }
+
+    #[cold]
+    fn list(&mut self, unit: Unit, code: Code, message: String) {
+        let entry = Entry {
+            source: self.source,
+            file: &self.file,
+            line: self.line,
+            task: unit.task,
+            item: unit.item,
+            severity: code.severity(),
+            code: code.name(),
+            message,
+        };
+        let text = &mut self.problems.text;
+        serde_json::to_writer(&mut *text, &entry).expect("plain values serialize");
+        text.push(b'\n');
+        self.problems.listed.push((code, text.len()));
+    }
+
+    pub fn take(&mut self) -> Problems {
+        std::mem::take(&mut self.problems)
+    }
+}
+
+const QUOTED_CHARS: usize = 80;
+
+/// Shows the start of a long text, and a short one whole.
+pub struct Clipped<'a>(pub &'a str);
+
+impl fmt::Display for Clipped<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self.0.char_indices().nth(QUOTED_CHARS) {
+            Some((end, _)) => write!(out, "{}…", &self.0[..end]),
+            None => out.write_str(self.0),
+        }
+    }
+}
+
+/// Shows a user's text as a JSON string, clipped.
+pub struct Quoted<'a>(pub &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        serde_json::Value::from(Clipped(self.0).to_string()).fmt(out)
+    }
+}
+
+/// `" (did you mean …?)"` with the known name nearest to `found`, or nothing if none is near.
+pub fn did_you_mean<'a>(found: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    if found.len() > QUOTED_CHARS {
+        return String::new();
+    }
+    let found = found.to_lowercase();
+    known
+        .into_iter()
+        .map(|name| (strsim::jaro_winkler(&found, &name.to_lowercase()), name))
+        .filter(|(likeness, _)| *likeness >= 0.8)
+        .reduce(|best, next| if next.0 > best.0 { next } else { best })
+        .map(|(_, name)| format!(" (did you mean {}?)", Quoted(name)))
+        .unwrap_or_default()
+}

@@ -1,0 +1,124 @@
+//! What the parser finds wrong with a sample's shape. Wording waits until a finding is listed.
+
+use super::keys::Keys;
+use super::{Fields, Sample};
+use crate::Span;
+use crate::problem::{Clipped, Code, Quoted, did_you_mean};
+
+/// What a finding is about, and so what it drops if it is an error.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Line,
+    Field(Fields),
+    /// A part of a field that has no row of its own, or no number.
+    Part(Fields),
+    /// One relation or reference.
+    Item(Fields, u32),
+}
+
+impl Scope {
+    pub fn fields(self) -> Fields {
+        match self {
+            Self::Line => Fields::NONE,
+            Self::Field(fields) | Self::Part(fields) | Self::Item(fields, _) => fields,
+        }
+    }
+
+    pub fn item(self) -> Option<u32> {
+        if let Self::Item(_, item) = self { Some(item) } else { None }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Cause {
+    UnknownKey { key: Span, known: &'static Keys },
+    RespelledKey { key: Span, meant: Span },
+    DuplicateKey { key: Span },
+    WrongType { what: &'static str, expected: &'static str, found: Span },
+    MissingKey { key: &'static str },
+    MissingText { key: &'static str },
+    NoTask,
+}
+
+#[derive(Clone, Copy)]
+pub struct Finding {
+    pub scope: Scope,
+    pub(super) cause: Cause,
+}
+
+impl Finding {
+    pub(crate) fn code(&self) -> Code {
+        match self.cause {
+            Cause::UnknownKey { .. } => Code::UnknownField,
+            Cause::RespelledKey { .. } => Code::KeyRespelled,
+            Cause::DuplicateKey { .. } => Code::DuplicateKey,
+            Cause::WrongType { .. } | Cause::MissingKey { .. } => Code::WrongType,
+            Cause::MissingText { .. } => Code::MissingSentence,
+            Cause::NoTask => Code::NoTask,
+        }
+    }
+
+    pub(crate) fn message(&self, sample: &Sample) -> String {
+        let quoted = |span| Quoted(sample.get(span));
+        match self.cause {
+            Cause::UnknownKey { key, known } => {
+                let guess = known.guess(sample.get(key)).map_or_else(
+                    || did_you_mean(sample.get(key), known.names.iter().copied()),
+                    |name| format!(" (did you mean {}?)", Quoted(name)),
+                );
+                let remedy = match self.scope {
+                    Scope::Line => "rename it, or carry it along with --keep-field",
+                    _ => "rename or remove it",
+                };
+                format!("the field {} is not read{guess}; {remedy}", quoted(key))
+            }
+            Cause::RespelledKey { key, meant } => {
+                format!("the key {} was read as {}; spell it that way", quoted(key), quoted(meant))
+            }
+            Cause::DuplicateKey { key } => format!("the key {} is given twice; keep one", quoted(key)),
+            Cause::WrongType { what, expected, found } => {
+                format!(
+                    "{what} must be {expected}, found {}; correct or remove it",
+                    Clipped(sample.get(found))
+                )
+            }
+            Cause::MissingKey { key } => format!("{} is missing; add it", Quoted(key)),
+            Cause::MissingText { key } => format!("{} is missing or blank; put the text there", Quoted(key)),
+            Cause::NoTask => format!(
+                "the sentence {} has no labels and gives no row; add a task's field, such as \"pos\"",
+                quoted(sample.sentence)
+            ),
+        }
+    }
+}
+
+impl Sample {
+    #[cold]
+    pub(super) fn flag(&mut self, scope: Scope, cause: Cause) {
+        let finding = Finding { scope, cause };
+        if finding.code().is_error() {
+            self.labelled.insert(scope.fields());
+            match scope {
+                Scope::Line => self.line_is_broken = true,
+                Scope::Field(fields) => self.broken.insert(fields),
+                Scope::Part(_) => {}
+                Scope::Item(Fields::RELATIONS, item) => self.relations[item as usize].is_broken = true,
+                Scope::Item(_, item) => self.references[item as usize].is_broken = true,
+            }
+        }
+        self.findings.push(finding);
+    }
+
+    /// `found` is the value's JSON text.
+    #[cold]
+    pub(super) fn flag_type(
+        &mut self,
+        scope: Scope,
+        what: &'static str,
+        expected: &'static str,
+        found: &str,
+    ) {
+        let found = self.store(&Clipped(found).to_string());
+        self.flag(scope, Cause::WrongType { what, expected, found });
+    }
+}

@@ -1,0 +1,86 @@
+//! The options of a run, as the Python package passes them after checking them.
+
+use serde::Deserialize;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Settings {
+    pub tasks: Vec<TaskSettings>,
+    pub splits: Vec<String>,
+    /// Absent when each source names its split.
+    pub hashed_split: Option<HashedSplit>,
+    pub markers: Markers,
+    pub label_all_subwords: bool,
+    pub translate_from_english: bool,
+    pub source_prefix: String,
+    /// The input value that means "very negative": 0 or 1.
+    pub lowest_sentiment: i64,
+    pub keep: Keep,
+    pub keep_fields: Vec<String>,
+    pub max_line_bytes: usize,
+    pub threads: usize,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TaskSettings {
+    pub name: String,
+    /// An index into the run's tokenizers; absent for word-level rows.
+    pub tokenizer: Option<usize>,
+    pub max_length: Option<usize>,
+    pub labels: Vec<String>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HashedSplit {
+    /// One share for each of [`Settings::splits`].
+    pub shares: Vec<f64>,
+    pub seed: u64,
+    pub by: SplitKey,
+}
+
+#[derive(Clone, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub enum SplitKey {
+    Sentence,
+    Links,
+    Field(String),
+}
+
+#[derive(Clone, Copy, Debug, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "snake_case")]
+pub enum Markers {
+    Punctuation,
+    Typed,
+    Tokens,
+    None,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Keep {
+    pub text: bool,
+    pub word_ids: bool,
+    pub offsets: bool,
+    pub types: bool,
+}
+
+impl Keep {
+    pub fn per_token(self) -> bool {
+        self.word_ids || self.offsets
+    }
+}
+
+impl Settings {
+    /// The top-level fields to capture: the kept ones, then the one that splits are hashed on.
+    pub fn extra_fields(&self) -> Vec<String> {
+        let mut fields = self.keep_fields.clone();
+        if let Some(HashedSplit { by: SplitKey::Field(name), .. }) = &self.hashed_split
+            && !fields.contains(name)
+        {
+            fields.push(name.clone());
+        }
+        fields
+    }
+}

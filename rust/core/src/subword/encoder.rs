@@ -1,0 +1,319 @@
+//! One worker's way to a tokenizer, through the word cache.
+
+use std::sync::Arc;
+
+use super::cache::{INLINE_IDS, Key, Oddities, Reservation, Table};
+use super::{Encoded, Scratch, SharedCache, Token, Tokenizer, cuts};
+use crate::text::words;
+use crate::{Result, Span, simd};
+
+/// A longer segment is a phrase in a script without spaces, or noise. It will hardly come again, so
+/// it is cached only where a miss goes through the library.
+const LONGEST_LIKELY_WORD: usize = 48;
+const BLOCK: usize = 64;
+
+pub struct Encoder(Kind);
+
+enum Kind {
+    Subwords(Box<Subwords>),
+    /// No tokenizer: a token is a word, and its id an index into these words of the current chunk.
+    Words(WordPool),
+}
+
+impl Encoder {
+    pub fn new(tokenizer: Arc<Tokenizer>, cache: Arc<SharedCache>) -> Self {
+        Self(Kind::Subwords(Box::new(Subwords {
+            table: cache.current(),
+            tokenizer,
+            cache,
+            reservation: Reservation::default(),
+            scratch: Scratch::default(),
+            tokens: Vec::new(),
+            padded: Vec::new(),
+            keys: Vec::new(),
+        })))
+    }
+
+    pub fn of_words() -> Self {
+        Self(Kind::Words(WordPool::default()))
+    }
+
+    pub fn start_chunk(&mut self) {
+        match &mut self.0 {
+            Kind::Words(pool) => {
+                pool.text.clear();
+                pool.words.clear();
+            }
+            Kind::Subwords(subwords) => {
+                let table = subwords.cache.current();
+                if !Arc::ptr_eq(&table, &subwords.table) {
+                    (subwords.table, subwords.reservation) = (table, Reservation::default());
+                }
+            }
+        }
+    }
+
+    #[inline]
+    pub fn encode(&mut self, text: &str, out: &mut Encoded) -> Result<()> {
+        match &mut self.0 {
+            Kind::Subwords(subwords) => subwords.encode(text, out),
+            Kind::Words(pool) => {
+                words::split(text, &mut out.spans);
+                pool.adopt(text, out);
+                Ok(())
+            }
+        }
+    }
+
+    /// With no tokenizer, makes `words` the tokens of `out`, and tells so.
+    pub fn encode_as_words(&mut self, text: &str, words: &[Span], out: &mut Encoded) -> bool {
+        let Kind::Words(pool) = &mut self.0 else { return false };
+        out.spans.clear();
+        out.spans.extend(words);
+        pool.adopt(text, out);
+        true
+    }
+
+    /// With no tokenizer, the word that an id of the current chunk stands for.
+    pub fn word(&self, id: i32) -> &str {
+        match &self.0 {
+            Kind::Words(pool) => pool.words[id as usize].of(&pool.text),
+            Kind::Subwords(_) => "",
+        }
+    }
+
+    /// Makes [`Encoded::spans`] available.
+    pub fn add_spans(&mut self, text: &str, encoded: &mut Encoded) -> Result<()> {
+        match &mut self.0 {
+            Kind::Subwords(subwords) if encoded.spans.len() != encoded.len => {
+                subwords.add_spans(text, encoded)
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// The number of tokens that start before byte `at`.
+    #[inline]
+    pub fn tokens_before(&mut self, text: &str, encoded: &mut Encoded, at: u32) -> Result<usize> {
+        let cut = encoded.cuts.partition_point(|cut| *cut <= at) - 1;
+        let start = encoded.cuts[cut];
+        // No token starts on the space that opens a segment.
+        if cut + 1 < encoded.cuts.len() && (start == at || (start + 1 == at && start != 0)) {
+            return Ok(encoded.token_cuts[cut] as usize);
+        }
+        if at as usize == text.len() && encoded.is_regular() {
+            return Ok(encoded.len);
+        }
+        self.add_spans(text, encoded)?;
+        Ok(encoded.spans.partition_point(|span| span.start < at))
+    }
+
+    pub fn special_token_in<'t>(&self, text: &'t str, encoded: &Encoded) -> Option<&'t str> {
+        match &self.0 {
+            Kind::Subwords(subwords) if encoded.oddities.has(Oddities::SPECIAL_TOKEN) => {
+                subwords.tokenizer.special_token_in(text)
+            }
+            _ => None,
+        }
+    }
+
+    /// The id of the token that may open a regular segment without belonging to its word, or -1.
+    #[inline]
+    pub fn lone_space(&self) -> i32 {
+        match &self.0 {
+            Kind::Subwords(subwords) => subwords.tokenizer.lone_space().map_or(-1, |id| id as i32),
+            Kind::Words(_) => -1,
+        }
+    }
+}
+
+#[derive(Default)]
+struct WordPool {
+    text: String,
+    words: Vec<Span>,
+}
+
+impl WordPool {
+    /// Completes `out`, whose spans are set.
+    fn adopt(&mut self, text: &str, out: &mut Encoded) {
+        let (first, count) = (self.words.len() as u32, out.spans.len());
+        self.words.extend(out.spans.iter().map(|span| span.shifted(self.text.len() as u32)));
+        self.text.push_str(text);
+        out.len = 0;
+        out.extend(first..first + count as u32, count);
+        out.oddities = Oddities::SPACING;
+        one_segment(text, out);
+    }
+}
+
+fn one_segment(text: &str, out: &mut Encoded) {
+    out.cuts.clear();
+    out.cuts.extend([0, text.len() as u32]);
+    out.token_cuts.clear();
+    out.token_cuts.extend([0, out.len as u32]);
+}
+
+struct Subwords {
+    tokenizer: Arc<Tokenizer>,
+    cache: Arc<SharedCache>,
+    table: Arc<Table>,
+    reservation: Reservation,
+    scratch: Scratch,
+    tokens: Vec<Token>,
+    /// The text with zeros after it, so that whole vectors can be loaded anywhere in it.
+    padded: Vec<u8>,
+    keys: Vec<Key>,
+}
+
+impl Subwords {
+    fn encode(&mut self, text: &str, out: &mut Encoded) -> Result<()> {
+        out.reset();
+        if !self.tokenizer.is_cuttable() {
+            out.oddities = self.encode_afresh(text)?;
+            out.oddities |= Oddities::SPACING;
+            out.extend(self.tokens.iter().map(|token| token.id), self.tokens.len());
+            out.spans.extend(self.tokens.iter().map(|token| token.span));
+            one_segment(text, out);
+            return Ok(());
+        }
+        // Cutting at every space is right for nearly all texts, and the cache knows when it was not.
+        self.pad(text);
+        cut_at_every_space(&self.padded, text.len(), &mut out.cuts);
+        self.encode_segments(text, out)?;
+        if out.oddities.has(Oddities::SPACING) {
+            let tried = out.cuts.len();
+            cuts::find(text, &mut out.cuts);
+            if out.cuts.len() != tried {
+                out.len = 0;
+                self.encode_segments(text, out)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn pad(&mut self, text: &str) {
+        self.padded.clear();
+        self.padded.extend_from_slice(text.as_bytes());
+        self.padded.extend_from_slice(&[0; BLOCK]);
+    }
+
+    fn encode_segments(&mut self, text: &str, out: &mut Encoded) -> Result<()> {
+        // Asking for all slots first lets their loads overlap; rare words are in no processor cache.
+        let (table, padded) = (&*self.table, &self.padded);
+        self.keys.clear();
+        self.keys.extend(out.cuts.windows(2).map(|cut| {
+            let key = Key::new(&padded[cut[0] as usize..], (cut[1] - cut[0]) as usize);
+            table.prefetch(key);
+            key
+        }));
+        out.token_cuts.resize(out.cuts.len(), 0);
+        let mut done = 0;
+        loop {
+            out.reserve((self.keys.len() - done) * INLINE_IDS + 1);
+            done += take_short_hits(&self.table, &self.keys[done..], out);
+            let Some(key) = self.keys.get(done) else { return Ok(()) };
+            let segment = Span { start: out.cuts[done], end: out.cuts[done + 1] }.of(text);
+            match self.table.get(*key, segment.as_bytes()) {
+                Some(entry) => {
+                    out.oddities |= entry.oddities();
+                    if entry.count() <= INLINE_IDS {
+                        out.extend(entry.leading_ids().into_iter().map(|id| id as u32), entry.count());
+                    } else {
+                        out.extend(self.table.tokens(entry).map(|token| token.id), entry.count());
+                    }
+                }
+                None => {
+                    out.oddities |= self.learn(*key, segment)?;
+                    out.extend(self.tokens.iter().map(|token| token.id), self.tokens.len());
+                }
+            }
+            done += 1;
+            out.token_cuts[done] = out.len as u32;
+        }
+    }
+
+    /// Encodes a segment that the cache lacks into `self.tokens`.
+    #[inline(never)]
+    fn learn(&mut self, key: Key, segment: &str) -> Result<Oddities> {
+        let oddities = self.encode_afresh(segment)?;
+        if segment.len() <= LONGEST_LIKELY_WORD || !self.tokenizer.is_native() {
+            self.table.insert(key, segment.as_bytes(), &self.tokens, oddities, &mut self.reservation);
+        }
+        Ok(oddities)
+    }
+
+    fn encode_afresh(&mut self, segment: &str) -> Result<Oddities> {
+        self.tokenizer.encode(segment, &mut self.scratch, &mut self.tokens)?;
+        let word = segment.strip_prefix(' ').unwrap_or(segment);
+        let of_word = match &self.tokens[..] {
+            [first, rest @ ..] if Some(first.id) == self.tokenizer.lone_space() => rest,
+            all => all,
+        };
+        let mut oddities = Oddities::NONE;
+        if word.is_empty() || word.contains(char::is_whitespace) {
+            oddities |= Oddities::SPACING;
+        }
+        if of_word.is_empty() || of_word.iter().any(|token| token.span.is_empty()) {
+            oddities |= Oddities::TOKENS;
+        }
+        if self.tokenizer.special_token_in(segment).is_some() {
+            oddities |= Oddities::SPECIAL_TOKEN;
+        }
+        Ok(oddities)
+    }
+
+    fn add_spans(&mut self, text: &str, encoded: &mut Encoded) -> Result<()> {
+        self.pad(text);
+        for cut in encoded.cuts.windows(2) {
+            let segment = Span { start: cut[0], end: cut[1] }.of(text);
+            let key = Key::new(&self.padded[cut[0] as usize..], segment.len());
+            if let Some(entry) = self.table.get(key, segment.as_bytes()) {
+                encoded.spans.extend(self.table.tokens(entry).map(|token| token.span.shifted(cut[0])));
+            } else {
+                self.tokenizer.encode(segment, &mut self.scratch, &mut self.tokens)?;
+                encoded.spans.extend(self.tokens.iter().map(|token| token.span.shifted(cut[0])));
+            }
+        }
+        Ok(())
+    }
+}
+
+#[inline]
+fn cut_at_every_space(padded: &[u8], len: usize, cuts: &mut Vec<u32>) {
+    cuts.clear();
+    cuts.push(0);
+    for (block, start) in padded.as_chunks::<BLOCK>().0.iter().zip((0..).step_by(BLOCK)) {
+        // A space at the very start opens the first segment.
+        let mut spaces = simd::positions_of(b' ', block) & !u64::from(start == 0);
+        cuts.extend((0..spaces.count_ones()).map(|_| {
+            let at = start + spaces.trailing_zeros();
+            spaces &= spaces - 1;
+            at
+        }));
+    }
+    cuts.push(len as u32);
+}
+
+/// The hot loop: takes the last segments, whose `keys` are given, while they are short words in
+/// their first slot. Tells how many it took.
+#[inline]
+fn take_short_hits(table: &Table, keys: &[Key], out: &mut Encoded) -> usize {
+    let first = out.token_cuts.len() - keys.len();
+    let (buffer, mut len, mut oddities) = (&mut out.buffer[..], out.len, out.oddities);
+    let mut taken = 0;
+    for (key, token_cut) in keys.iter().zip(&mut out.token_cuts[first..]) {
+        let Some(entry) =
+            table.first_probe(*key).filter(|entry| key.is_inline() && entry.count() <= INLINE_IDS)
+        else {
+            break;
+        };
+        buffer[len..len + 4].copy_from_slice(&entry.leading_ids());
+        len += entry.count();
+        oddities |= entry.oddities();
+        *token_cut = len as u32;
+        taken += 1;
+    }
+    (out.len, out.oddities) = (len, oddities);
+    taken
+}

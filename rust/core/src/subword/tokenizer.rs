@@ -1,0 +1,239 @@
+//! A loaded tokenizer, which encodes a text without any cache.
+
+use aho_corasick::AhoCorasick;
+use serde::Serialize;
+use tokenizers::{AddedToken, PreTokenizerWrapper};
+
+use super::file::TokenizerFile;
+use super::front::{Front, Prepared};
+use super::library::Library;
+use super::models::{Model, Workspace};
+use super::{Template, Token, cuts};
+use crate::{Error, Result, Span};
+
+/// An entry of `added_tokens` in `tokenizer.json`.
+#[derive(Clone, Serialize)]
+pub struct AddedTokenInfo {
+    pub id: u32,
+    #[serde(flatten)]
+    pub token: AddedToken,
+}
+
+#[derive(Default)]
+pub struct Scratch {
+    prepared: Prepared,
+    workspace: Workspace,
+    normalized: String,
+}
+
+/// Finds any of a few strings in a text, which mostly does not even hold their first bytes.
+struct Needles {
+    first_bytes: [bool; 256],
+    automaton: AhoCorasick,
+}
+
+impl Needles {
+    fn new<'a>(needles: impl Iterator<Item = &'a str>) -> Result<Self> {
+        let needles: Vec<_> = needles.filter(|needle| !needle.is_empty()).collect();
+        let mut first_bytes = [false; 256];
+        needles.iter().for_each(|needle| first_bytes[usize::from(needle.as_bytes()[0])] = true);
+        Ok(Self { first_bytes, automaton: AhoCorasick::new(needles).map_err(Error::tokenizer)? })
+    }
+
+    #[inline]
+    fn find<'t>(&self, text: &'t str) -> Option<&'t str> {
+        let start = text.bytes().position(|byte| self.first_bytes[usize::from(byte)])?;
+        self.automaton.find(&text[start..]).map(|found| &text[start..][found.range()])
+    }
+}
+
+pub struct Tokenizer {
+    model: Model,
+    library: Library,
+    front: Option<Front>,
+    added: Vec<AddedTokenInfo>,
+    added_needles: Needles,
+    /// Added tokens that are looked for after normalizing, with whitespace taken out.
+    normalized_needles: Option<Needles>,
+    special_needles: Needles,
+    /// A byte-level tokenizer's token for one space.
+    lone_space: Option<u32>,
+    /// `▁` as a token of its own.
+    lone_word_mark: Option<u32>,
+    is_cuttable: bool,
+    pub template: Template,
+    /// The file has padding, truncation or dropout, all of which are ignored.
+    pub has_ignored_settings: bool,
+}
+
+impl Tokenizer {
+    /// Loads a `tokenizer.json`, and adds `markers` to it as special tokens.
+    pub fn from_json(json: &[u8], markers: &[&str]) -> Result<Self> {
+        let json = simdutf8::basic::from_utf8(json).map_err(|_| Error::tokenizer("it is not UTF-8"))?;
+        let json = json.trim_start_matches('\u{feff}');
+        let file: TokenizerFile = serde_json::from_str(json).map_err(Error::tokenizer)?;
+        let has_ignored_settings =
+            file.padding.is_some() || file.truncation.is_some() || file.model.dropout.is_some();
+        let model = Model::new(file.model, json)?;
+
+        // Without `lstrip`, a byte-level tokenizer gives a stray token for the space before a marker.
+        let markers =
+            markers.iter().map(|marker| AddedToken::from(*marker, true).lstrip(true).normalized(false));
+        let added = numbered(file.added_tokens.into_iter().chain(markers), &model);
+        let library = Library::new(&added, file.normalizer, file.pre_tokenizer)?;
+        let patterns = added
+            .iter()
+            .map(|(token, _)| Ok((token, library.pattern_of(token)?)))
+            .collect::<Result<Vec<_>>>()?;
+        let normalized: Vec<String> = patterns
+            .iter()
+            .filter(|(token, _)| token.normalized && !library.normalizers().is_empty())
+            .map(|(_, pattern)| pattern.split_whitespace().collect())
+            .collect();
+        let front = Front::new(library.normalizers(), library.pre_tokenizers());
+        let front =
+            front.filter(|_| matches!(model, Model::Native(_)) && !normalized.iter().any(String::is_empty));
+
+        let (mut lone_space, mut lone_word_mark) = (None, model.id_of("▁"));
+        for step in library.pre_tokenizers() {
+            match step {
+                PreTokenizerWrapper::ByteLevel(_) => (lone_space, lone_word_mark) = (model.id_of("Ġ"), None),
+                PreTokenizerWrapper::Metaspace(step) => {
+                    lone_word_mark = model.id_of(&step.get_replacement().to_string())
+                }
+                _ => {}
+            }
+        }
+        let contents = |only_special: bool| {
+            added
+                .iter()
+                .filter(move |(token, _)| token.special || !only_special)
+                .map(|(token, _)| token.content.as_str())
+        };
+        Ok(Self {
+            is_cuttable: cuts::are_exact(&library, &patterns),
+            template: Template::new(file.post_processor.as_ref())?,
+            added_needles: Needles::new(contents(false))?,
+            special_needles: Needles::new(contents(true))?,
+            normalized_needles: (!normalized.is_empty())
+                .then(|| Needles::new(normalized.iter().map(String::as_str)))
+                .transpose()?,
+            added: added.into_iter().map(|(token, id)| AddedTokenInfo { id, token }).collect(),
+            model,
+            library,
+            front,
+            lone_space,
+            lone_word_mark,
+            has_ignored_settings,
+        })
+    }
+
+    pub fn added_tokens(&self) -> &[AddedTokenInfo] {
+        &self.added
+    }
+
+    pub fn id_of(&self, token: &str) -> Option<u32> {
+        let added = self.added.iter().find(|added| added.token.content == token);
+        added.map(|added| added.id).or_else(|| self.model.id_of(token))
+    }
+
+    pub fn vocabulary_size(&self) -> usize {
+        self.added.iter().map(|added| added.id as usize + 1).fold(self.model.size(), usize::max)
+    }
+
+    /// Whether texts go through the word cache.
+    pub fn is_cuttable(&self) -> bool {
+        self.is_cuttable
+    }
+
+    /// Whether ordinary text is encoded without the library.
+    pub fn is_native(&self) -> bool {
+        self.front.is_some()
+    }
+
+    pub(crate) fn lone_space(&self) -> Option<u32> {
+        self.lone_space
+    }
+
+    pub(crate) fn special_token_in<'t>(&self, text: &'t str) -> Option<&'t str> {
+        self.special_needles.find(text)
+    }
+
+    /// Sets `tokens` to those of `text`, without the template's.
+    pub fn encode(&self, text: &str, scratch: &mut Scratch, tokens: &mut Vec<Token>) -> Result<()> {
+        tokens.clear();
+        if !self.encode_natively(text, scratch, tokens) {
+            self.library.encode(&self.model, text, &mut scratch.workspace, tokens)?;
+        }
+        let mut reached = Span::default();
+        for token in tokens {
+            // Callers search spans by bisection, so they must never step back.
+            let span = self.trimmed(*token, text);
+            reached = Span { start: span.start.max(reached.start), end: span.end.max(reached.end) };
+            token.span = if span.is_empty() { Span { start: reached.end, ..reached } } else { reached };
+        }
+        Ok(())
+    }
+
+    fn encode_natively(&self, text: &str, scratch: &mut Scratch, tokens: &mut Vec<Token>) -> bool {
+        let (Some(front), Model::Native(model)) = (&self.front, &self.model) else { return false };
+        let Scratch { prepared, workspace, normalized } = scratch;
+        if self.added_needles.find(text).is_some() || !front.prepare(text, prepared) {
+            return false;
+        }
+        if let Some(needles) = &self.normalized_needles {
+            normalized.clear();
+            normalized.extend(&prepared.chars);
+            // A pattern may hold whitespace, in whose place SentencePiece has put word marks by now.
+            if needles.find(normalized).or(needles.find(&normalized.replace('▁', ""))).is_some() {
+                return false;
+            }
+        }
+        for word in &prepared.words {
+            model.tokenize(&prepared.chars[word.clone()], workspace);
+            let origins = &prepared.origins[word.clone()];
+            tokens.extend(workspace.pieces.iter().map(|piece| Token {
+                id: piece.id,
+                span: Span {
+                    start: origins[piece.start as usize].start,
+                    end: origins[piece.end as usize - 1].end,
+                },
+            }));
+        }
+        true
+    }
+
+    #[inline]
+    fn trimmed(&self, Token { id, span }: Token, text: &str) -> Span {
+        let Some(covered) = text.get(span.range()) else { return Span::default() };
+        if Some(id) == self.lone_space && covered != " " {
+            // The space that `add_prefix_space` makes up is aligned to the character after it.
+            return Span { end: span.start, ..span };
+        }
+        let from_start = covered.trim_start();
+        let start = span.end as usize - from_start.len();
+        let mut length = from_start.trim_end().len();
+        if length == 0 && Some(id) == self.lone_word_mark {
+            length =
+                text[start..].chars().next().filter(|next| !next.is_whitespace()).map_or(0, char::len_utf8);
+        }
+        Span::new(start, start + length)
+    }
+}
+
+/// Gives added tokens their ids as the library does, whatever ids the file lists for them.
+fn numbered(tokens: impl Iterator<Item = AddedToken>, model: &Model) -> Vec<(AddedToken, u32)> {
+    let mut added: Vec<(AddedToken, u32)> = Vec::new();
+    let mut places = foldhash::HashMap::<String, usize>::default();
+    let mut new_ids = model.size() as u32..;
+    for token in tokens.filter(|token| !token.content.is_empty()) {
+        if let Some(place) = places.get(&token.content) {
+            added[*place].0 = token;
+        } else {
+            let id = model.id_of(&token.content).or_else(|| new_ids.next()).unwrap_or_default();
+            places.insert(token.content.clone(), added.len());
+            added.push((token, id));
+        }
+    }
+    added
+}

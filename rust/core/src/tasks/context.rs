@@ -1,0 +1,203 @@
+//! What a task works with: the line, its tokenizer, its table and the list of problems.
+
+use std::ops::Range;
+
+use super::ScaleEvidence;
+use crate::output::{Table, text_slot};
+use crate::pipeline::{Splitter, TaskPlan};
+use crate::problem::{Code, Quoted, Reporter, Unit};
+use crate::sample::{Sample, Symbols};
+use crate::settings::Settings;
+use crate::subword::{Encoded, Encoder, NO_WORD, token_words};
+use crate::text::words;
+use crate::{Result, Span};
+
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub sample: &'a Sample,
+    pub symbols: &'a Symbols,
+    pub sentence: &'a str,
+    pub source: u32,
+    pub number: u64,
+    pub split: usize,
+}
+
+pub struct Context<'a> {
+    pub line: &'a Line<'a>,
+    pub settings: &'a Settings,
+    pub plan: &'a TaskPlan,
+    pub splitter: Option<&'a Splitter>,
+    pub encoder: &'a mut Encoder,
+    pub table: &'a mut Table,
+    pub reporter: &'a mut Reporter,
+    pub scale: &'a mut ScaleEvidence,
+    /// The relation or reference that problems are about.
+    pub item: Option<u32>,
+}
+
+/// What `--keep` stores for each token of a text.
+#[derive(Default)]
+pub struct Details {
+    word_ids: Vec<i32>,
+    /// In code points.
+    offsets: Vec<[i32; 2]>,
+}
+
+/// The tokens that a row takes from one text.
+pub struct Part<'a> {
+    pub text: &'a str,
+    pub ids: &'a [i32],
+    pub details: &'a Details,
+    pub taken: Range<usize>,
+}
+
+impl Context<'_> {
+    pub fn report(&mut self, code: Code, message: impl FnOnce() -> String) {
+        self.reporter.report(Unit { task: Some(self.plan.info.name), item: self.item }, code, message);
+    }
+
+    #[inline]
+    pub fn notice_special_token(&mut self, text: &str, encoded: &Encoded) {
+        if let Some(token) = self.encoder.special_token_in(text, encoded) {
+            self.report(Code::SpecialTokenInText, || {
+                format!("the text holds {}, which the tokenizer reads as a special token; remove it unless that is meant", Quoted(token))
+            });
+        }
+    }
+
+    pub fn notice_truncated(&mut self, text: &str) {
+        let limit = self.plan.max_length;
+        self.report(Code::Truncated, || {
+            format!(
+                "{} was cut to fit a row of {limit} tokens; shorten it, or raise --max-length",
+                Quoted(text)
+            )
+        });
+    }
+
+    /// Fills `details` if any is kept. `words` defaults to the runs between whitespace.
+    #[inline]
+    pub fn describe(
+        &mut self,
+        text: &str,
+        encoded: &mut Encoded,
+        words: Option<&[Span]>,
+        details: &mut Details,
+    ) -> Result<()> {
+        if self.settings.keep.per_token() {
+            self.encoder.add_spans(text, encoded)?;
+            details.fill(text, encoded.spans(), words);
+        }
+        Ok(())
+    }
+
+    /// Adds a row with the columns that all tasks share, and tells where in it each part starts.
+    /// The task then adds one value to each column of its own.
+    #[inline(always)]
+    pub fn start_row<const N: usize>(&mut self, parts: [Part; N]) -> Result<[usize; N]> {
+        if self.table.is_full() {
+            self.table.seal(&self.plan.layout, self.encoder)?;
+        }
+        let (table, frame) = (&mut *self.table, &self.plan.frame);
+        let row_start = table.ids.len();
+        let mut starts = [0; N];
+        for (index, part) in parts.iter().enumerate() {
+            frame.gaps[index].iter().for_each(|id| table.ids.push(*id));
+            starts[index] = table.ids.len() - row_start;
+            table.ids.extend_from_slice(&part.ids[part.taken.clone()]);
+        }
+        frame.gaps[N].iter().for_each(|id| table.ids.push(*id));
+        table.end_ids(self.line.source, self.line.number);
+        if self.plan.layout.has_extras {
+            self.add_extras(&parts);
+        }
+        Ok(starts)
+    }
+
+    fn add_extras(&mut self, parts: &[Part]) {
+        let (table, frame, keep) = (&mut *self.table, &self.plan.frame, self.settings.keep);
+        let has_types = frame.has_types() && parts.len() > 1;
+        for (index, gap) in frame.gaps.iter().enumerate() {
+            let part = parts.get(index);
+            if has_types {
+                table.type_ids.extend(&frame.gap_types[index]);
+                table.type_ids.extend(
+                    part.iter()
+                        .flat_map(|part| std::iter::repeat_n(frame.text_types[index], part.taken.len())),
+                );
+            }
+            if keep.word_ids {
+                table.word_ids.extend(gap.iter().map(|_| NO_WORD));
+                table
+                    .word_ids
+                    .extend(part.map_or(&[][..], |part| &part.details.word_ids[part.taken.clone()]));
+            }
+            if keep.offsets {
+                table.offsets.extend(gap.iter().flat_map(|_| [0, 0]));
+                table.offsets.extend(
+                    part.map_or(&[][..], |part| part.details.offsets[part.taken.clone()].as_flattened()),
+                );
+            }
+        }
+        for (part, slot) in parts.iter().zip([text_slot::TEXT, text_slot::TEXT_2]) {
+            if keep.text {
+                table.push_text(slot, Some(part.text));
+            } else if self.plan.tokenizer.is_none() {
+                table.text_bytes += part.text.len();
+            }
+        }
+        let sample = self.line.sample;
+        for (index, value) in sample.extras[..self.settings.keep_fields.len()].iter().enumerate() {
+            table.push_text(text_slot::FIRST_KEPT_FIELD + index, value.map(|span| sample.get(span)));
+        }
+    }
+
+    /// Starts a row for one text, cut at its end if it is too long.
+    #[inline]
+    pub fn start_clipped_row(
+        &mut self,
+        text: &str,
+        encoded: &mut Encoded,
+        details: &mut Details,
+    ) -> Result<()> {
+        let taken = self.clip(text, encoded);
+        self.describe(text, encoded, None, details)?;
+        self.start_row([Part { text, ids: encoded.ids(), details, taken }]).map(drop)
+    }
+
+    /// The tokens of a text that fit in a row.
+    #[inline]
+    pub fn clip(&mut self, text: &str, encoded: &Encoded) -> Range<usize> {
+        self.notice_special_token(text, encoded);
+        if encoded.ids().len() > self.plan.room {
+            self.notice_truncated(text);
+        }
+        0..encoded.ids().len().min(self.plan.room)
+    }
+}
+
+impl Details {
+    fn fill(&mut self, text: &str, spans: &[Span], words: Option<&[Span]>) {
+        let mut own_words = Vec::new();
+        let words = words.unwrap_or_else(|| {
+            words::split(text, &mut own_words);
+            &own_words
+        });
+        self.word_ids.clear();
+        self.word_ids.extend(token_words(spans, words));
+
+        // Each offset is counted on from the one before, which keeps this linear.
+        let mut counted = [(0, 0); 2];
+        let mut in_code_points = |side: usize, at: u32| {
+            let (byte, count) = &mut counted[side];
+            let passed = &text.as_bytes()[at.min(*byte) as usize..at.max(*byte) as usize];
+            let chars = passed.iter().filter(|byte| **byte & 0xc0 != 0x80).count() as i32;
+            *count += if at < *byte { -chars } else { chars };
+            *byte = at;
+            *count
+        };
+        self.offsets.clear();
+        self.offsets
+            .extend(spans.iter().map(|span| [in_code_points(0, span.start), in_code_points(1, span.end)]));
+    }
+}

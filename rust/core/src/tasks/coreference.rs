@@ -1,0 +1,107 @@
+//! Whether a mention of the sentence and a mention of a second sentence are the same thing.
+
+use super::pair::{Locator, MarkedText, write_row};
+use super::{Context, Task, TaskInfo};
+use crate::Result;
+use crate::output::{Column, Slot, text_slot};
+use crate::problem::{Clipped, Code, Quoted};
+use crate::sample::{Fields, Pair};
+use crate::subword::Encoded;
+use crate::text::markers::Marked;
+use crate::text::mentions::Haystack;
+
+pub const TASK: TaskInfo = TaskInfo {
+    name: "coreference",
+    default_labels: &["not_coreferent", "coreferent"],
+    marks_mentions: true,
+    field: Fields::COREFERENCE,
+    text_count: 2,
+    columns: &[
+        Column::new("label", Slot::Label),
+        Column::new("item", Slot::Int(0)),
+        Column::new("entity_1_start", Slot::Int(1)),
+        Column::new("entity_1_end", Slot::Int(2)),
+        Column::new("entity_2_start", Slot::Int(3)),
+        Column::new("entity_2_end", Slot::Int(4)),
+        Column::new("text_2", Slot::Text(text_slot::TEXT_2)).only_if(|keep| keep.text),
+    ],
+    start: |_| Ok(Box::<Coreference>::default()),
+    inference: None,
+};
+
+#[derive(Default)]
+struct Coreference {
+    locator: Locator,
+    sentence_2: Encoded,
+    marked: [MarkedText; 2],
+}
+
+impl Task for Coreference {
+    fn convert(&mut self, cx: &mut Context, sentence: &mut Encoded) -> Result<()> {
+        let sample = cx.line.sample;
+        let first = Haystack::new(cx.line.sentence);
+        let mut items = 0..;
+        for group in sample.references.chunk_by(|a, b| a.sentence_2 == b.sentence_2) {
+            let other = Haystack::new(sample.get(group[0].sentence_2));
+            let second = if other.text == first.text { &first } else { &other };
+            cx.encoder.encode(second.text, &mut self.sentence_2)?;
+            let leaks_into = cx.splitter.and_then(|splitter| splitter.of_sentence(second.text));
+            let leaks_into =
+                leaks_into.filter(|split| *split != cx.line.split).map(|split| &cx.settings.splits[split]);
+            for (reference, item) in
+                group.iter().zip(&mut items).filter(|(reference, _)| !reference.is_broken)
+            {
+                cx.item = Some(item);
+                if self.convert_one(cx, sentence, [&first, second], reference)?
+                    && let Some(split) = leaks_into
+                {
+                    cx.report(Code::SplitLeak, || {
+                        let text = Quoted(second.text);
+                        format!("the second sentence {text} belongs to the split {split}; --split-by links keeps the two together")
+                    });
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Coreference {
+    /// Tells whether it gave a row.
+    fn convert_one(
+        &mut self,
+        cx: &mut Context,
+        sentence: &Encoded,
+        texts: [&Haystack; 2],
+        reference: &Pair,
+    ) -> Result<bool> {
+        let spelling = Clipped(cx.line.sample.get(reference.coreferent.spelling));
+        let Some(label @ 0..=1) = reference.coreferent.value else {
+            cx.report(Code::UnknownLabel, || format!("\"coreferent\" is {spelling}; write true or false"));
+            return Ok(false);
+        };
+        let Some(spans) = self.locator.locate(cx, texts, &reference.mentions) else { return Ok(false) };
+        let mut may_fit = true;
+        for (role, base) in [sentence, &self.sentence_2].into_iter().enumerate() {
+            let mention = Marked { span: spans[role], role, entity_type: None };
+            may_fit &= self.marked[role].build(cx, texts[role].text, base, &[mention])?;
+        }
+        if !write_row(
+            cx,
+            may_fit.then_some(self.marked.each_ref()),
+            [0, 1].map(|side| spans[side].of(texts[side].text)),
+        )? {
+            return Ok(false);
+        }
+        cx.table.labels.push(label);
+        if !reference.coreferent.is_plain_bool {
+            cx.report(Code::LabelRespelled, || {
+                format!("\"coreferent\": {spelling} was read as {}; write it that way", label == 1)
+            });
+        }
+        self.locator.report_notices(cx, texts, &reference.mentions, spans);
+        cx.notice_special_token(texts[0].text, sentence);
+        cx.notice_special_token(texts[1].text, &self.sentence_2);
+        Ok(true)
+    }
+}

@@ -1,0 +1,248 @@
+//! Rows for the tasks that classify a pair of mentions: locates them, marks them, and fits the
+//! marked texts into one row.
+
+use std::ops::Range;
+
+use super::Context;
+use super::context::{Details, Part};
+use crate::problem::{Code, Quoted};
+use crate::sample::Mention;
+use crate::settings::Markers;
+use crate::subword::Encoded;
+use crate::text::markers::{self, Marked};
+use crate::text::mentions::{Candidates, Haystack, first_apart};
+use crate::{Result, Span};
+
+pub fn not_found_message(mentions: &[&str], text: &str) -> String {
+    let named: Vec<_> = mentions.iter().take(20).map(|mention| Quoted(mention).to_string()).collect();
+    let more = if mentions.len() > named.len() {
+        format!(" and {} more", mentions.len() - named.len())
+    } else {
+        String::new()
+    };
+    format!("{}{more} not found in {}; copy it from the text, in whole words", named.join(", "), Quoted(text))
+}
+
+pub fn respelled_mention_message(mention: &str, found: &str) -> String {
+    format!("{} was matched to {}; spell it as the text does", Quoted(mention), Quoted(found))
+}
+
+/// Finds the two mentions of a pair.
+#[derive(Default)]
+pub struct Locator {
+    found: [Candidates; 2],
+    candidate_counts: [usize; 2],
+}
+
+impl Locator {
+    /// Nothing after an error. If both mentions lie in one text, pass the same haystack twice.
+    pub fn locate(
+        &mut self,
+        cx: &mut Context,
+        texts: [&Haystack; 2],
+        mentions: &[Mention; 2],
+    ) -> Option<[Span; 2]> {
+        for (side, found) in self.found.iter_mut().enumerate() {
+            let (haystack, mention) = (texts[side], &mentions[side]);
+            let entity = cx.line.sample.get(mention.text);
+            match mention.start {
+                Some(start) => haystack.at_position(entity, start, found),
+                None => haystack.candidates(entity, found),
+            }
+            if found.spans.is_empty() {
+                cx.report(Code::MentionNotFound, || match mention.start {
+                    None => not_found_message(&[entity], haystack.text),
+                    Some(start) => format!(
+                        "{} is not at position {start} of {}; count code points from 0, or leave the position out",
+                        Quoted(entity),
+                        Quoted(haystack.text)
+                    ),
+                });
+                return None;
+            }
+            self.candidate_counts[side] = found.spans.len();
+            if let Some(word) = mention.near_word.filter(|_| found.spans.len() > 1) {
+                found.spans = Vec::from_iter(haystack.nearest(&found.spans, word));
+            }
+        }
+        let [first, second] = self.found.each_ref().map(|found| &found.spans[..]);
+        Some(if std::ptr::eq(texts[0], texts[1]) {
+            first_apart(first, second)
+        } else {
+            [first[0], second[0]]
+        })
+    }
+
+    /// Reports the doubts about the last pair, once it has its row.
+    pub fn report_notices(
+        &self,
+        cx: &mut Context,
+        texts: [&Haystack; 2],
+        mentions: &[Mention; 2],
+        spans: [Span; 2],
+    ) {
+        for side in 0..2 {
+            let entity = cx.line.sample.get(mentions[side].text);
+            if self.found[side].is_respelled {
+                cx.report(Code::MentionRespelled, || {
+                    respelled_mention_message(entity, spans[side].of(texts[side].text))
+                });
+            }
+            let count = self.candidate_counts[side];
+            if count > 1 {
+                cx.report(Code::MentionAmbiguous, || {
+                    let position = texts[side].text[..spans[side].start as usize].chars().count();
+                    format!("{} occurs {count} times, and the one at {position} was taken; give its start to be sure", Quoted(entity))
+                });
+            }
+        }
+    }
+}
+
+/// The tokens of a text with markers, as far as a row can reach from its mentions.
+#[derive(Default)]
+pub struct MarkedText {
+    text: String,
+    encoded: Encoded,
+    details: Details,
+    ids: Vec<i32>,
+    /// The tokens that the row must hold.
+    core: Range<usize>,
+    spans: [Range<usize>; 2],
+}
+
+impl MarkedText {
+    /// `base` holds the tokens of `text`. Only the segments from the first mention to the last are
+    /// looked up again, so the cost of a row does not grow with the text.
+    ///
+    /// False if the mentions are plainly too far apart for one row.
+    pub fn build(
+        &mut self,
+        cx: &mut Context,
+        text: &str,
+        base: &Encoded,
+        mentions: &[Marked],
+    ) -> Result<bool> {
+        let (style, keep) = (cx.settings.markers, cx.settings.keep);
+        let start = mentions.iter().map(|mention| mention.span.start).min().unwrap_or_default();
+        let end = mentions.iter().map(|mention| mention.span.end).max().unwrap_or_default();
+        let cuts = base.cuts();
+        let (mut first, mut after) =
+            (cuts.partition_point(|cut| *cut <= start) - 1, cuts.partition_point(|cut| *cut < end));
+        let tokens_between = base.token_cuts()[after - 1].saturating_sub(base.token_cuts()[first + 1]);
+        if tokens_between as usize > cx.plan.room + mentions.len() * Self::MAX_SHRINKAGE {
+            return Ok(false);
+        }
+        if keep.text || keep.per_token() {
+            (first, after) = (0, cuts.len() - 1);
+        }
+        let within = Span { start: cuts[first], end: cuts[after] };
+        let marked = if style == Markers::None { &[] } else { mentions };
+        let placed = markers::mark(text, within, marked, style, &mut self.text);
+        cx.encoder.encode(&self.text, &mut self.encoded)?;
+        cx.describe(&self.text, &mut self.encoded, None, &mut self.details)?;
+
+        // One token more than can fit, so that it shows when the text is cut.
+        let reach = cx.plan.room + 1;
+        let head = &base.ids()[..base.token_cuts()[first] as usize];
+        let head = &head[head.len().saturating_sub(reach)..];
+        let tail = &base.ids()[base.token_cuts()[after] as usize..];
+        self.ids.clear();
+        for ids in [head, self.encoded.ids(), &tail[..tail.len().min(reach)]] {
+            self.ids.extend_from_slice(ids);
+        }
+
+        let shifted = |tokens: Range<usize>| head.len() + tokens.start..head.len() + tokens.end;
+        for (index, mention) in mentions.iter().enumerate() {
+            let (inner, outer) = if style == Markers::None {
+                let span =
+                    Span { start: mention.span.start - within.start, end: mention.span.end - within.start };
+                let tokens = self.overlapping(cx, span)?;
+                (tokens.clone(), tokens)
+            } else {
+                (self.starting_in(cx, placed[index].inner)?, self.starting_in(cx, placed[index].outer)?)
+            };
+            self.spans[index] = shifted(inner);
+            let outer = shifted(outer);
+            self.core = if index == 0 {
+                outer
+            } else {
+                self.core.start.min(outer.start)..self.core.end.max(outer.end)
+            };
+        }
+        Ok(true)
+    }
+
+    /// A marker inside a word changes that word's tokens, and may make them fewer.
+    const MAX_SHRINKAGE: usize = 1024;
+
+    #[inline]
+    fn starting_in(&mut self, cx: &mut Context, span: Span) -> Result<Range<usize>> {
+        let mut before = |at| cx.encoder.tokens_before(&self.text, &mut self.encoded, at);
+        Ok(before(span.start)?..before(span.end)?)
+    }
+
+    fn overlapping(&mut self, cx: &mut Context, span: Span) -> Result<Range<usize>> {
+        cx.encoder.add_spans(&self.text, &mut self.encoded)?;
+        let spans = self.encoded.spans();
+        let start = spans.partition_point(|token| token.end <= span.start);
+        Ok(start..spans.partition_point(|token| token.start < span.end).max(start))
+    }
+
+    fn spare(&self) -> usize {
+        self.ids.len() - self.core.len()
+    }
+
+    /// The core with `extra` more tokens, as evenly on its two sides as the text allows.
+    fn window(&self, extra: usize) -> Range<usize> {
+        let before = share(extra, self.core.start, self.ids.len() - self.core.end);
+        self.core.start - before..self.core.end + extra - before
+    }
+}
+
+/// The first's part of `total`, which is at most what the two want together: half, or what it
+/// wants if that is less, or what the second leaves if that is more.
+fn share(total: usize, first_wants: usize, second_wants: usize) -> usize {
+    (total / 2).max(total.saturating_sub(second_wants)).min(first_wants)
+}
+
+/// Starts the row of a pair and adds its item and spans, unless it cannot fit. `texts` are one
+/// text with both mentions, or two with one each; absent if they are known not to fit.
+pub fn write_row<const N: usize>(
+    cx: &mut Context,
+    texts: Option<[&MarkedText; N]>,
+    entities: [&str; 2],
+) -> Result<bool> {
+    let room = cx.plan.room;
+    let fitting = texts
+        .and_then(|texts| Some((texts, room.checked_sub(texts.iter().map(|text| text.core.len()).sum())?)));
+    let Some((texts, free)) = fitting else {
+        let limit = cx.plan.max_length;
+        cx.report(Code::TooLong, || {
+            let [first, second] = entities.map(Quoted);
+            format!("{first} and {second} do not fit in one row of {limit} tokens; shorten the text, or raise --max-length")
+        });
+        return Ok(false);
+    };
+    let wanted: usize = texts.iter().map(|text| text.spare()).sum();
+    let extra = free.min(wanted);
+    let first_extra = share(extra, texts[0].spare(), wanted - texts[0].spare());
+    let windows: [_; N] =
+        std::array::from_fn(|index| texts[index].window([first_extra, extra - first_extra][index]));
+    if wanted > free {
+        cx.notice_truncated(cx.line.sentence);
+    }
+    let starts = cx.start_row::<N>(std::array::from_fn(|index| {
+        let MarkedText { text, ids, details, .. } = texts[index];
+        Part { text, ids, details, taken: windows[index].clone() }
+    }))?;
+    cx.table.ints[0].push(cx.item.unwrap_or_default() as i32);
+    for side in 0..2 {
+        let (text, mention) = if N == 1 { (0, side) } else { (side, 0) };
+        let span = &texts[text].spans[mention];
+        for (end, at) in [span.start, span.end].into_iter().enumerate() {
+            cx.table.ints[1 + 2 * side + end].push((starts[text] + at - windows[text].start) as i32);
+        }
+    }
+    Ok(true)
+}

@@ -1,0 +1,121 @@
+//! Relations between two mentions of the sentence.
+
+use super::pair::{Locator, MarkedText, write_row};
+use super::{Context, Inference, Task, TaskInfo};
+use crate::Result;
+use crate::labels::{LabelList, respelled_label_message, unknown_label_message};
+use crate::output::{Column, Slot, text_slot};
+use crate::problem::Code;
+use crate::sample::{Fields, Pair, Parser};
+use crate::subword::Encoded;
+use crate::text::markers::Marked;
+use crate::text::mentions::Haystack;
+
+const LABELS: &[&str] = &[
+    "no_relation",
+    "org:alternate_names",
+    "org:city_of_headquarters",
+    "org:country_of_headquarters",
+    "org:founded",
+    "org:founded_by",
+    "org:members",
+    "org:stateorprovince_of_headquarters",
+    "org:subsidiaries",
+    "org:top_members/employees",
+    "per:alternate_names",
+    "per:cities_of_residence",
+    "per:countries_of_residence",
+    "per:country_of_birth",
+    "per:employee_of",
+    "per:origin",
+    "per:spouse",
+    "per:stateorprovinces_of_residence",
+    "per:title",
+];
+
+pub const TASK: TaskInfo = TaskInfo {
+    name: "relations",
+    default_labels: LABELS,
+    marks_mentions: true,
+    field: Fields::RELATIONS,
+    text_count: 1,
+    columns: &[
+        Column::new("label", Slot::Label),
+        Column::new("item", Slot::Int(0)),
+        Column::new("sub_start", Slot::Int(1)),
+        Column::new("sub_end", Slot::Int(2)),
+        Column::new("obj_start", Slot::Int(3)),
+        Column::new("obj_end", Slot::Int(4)),
+        Column::new("sub_type", Slot::Text(text_slot::SUB_TYPE)).only_if(|keep| keep.types),
+        Column::new("obj_type", Slot::Text(text_slot::OBJ_TYPE)).only_if(|keep| keep.types),
+    ],
+    start: |plan| {
+        let labels = LabelList::new(&plan.labels);
+        Ok(Box::new(Relations { labels, locator: Locator::default(), marked: MarkedText::default() }))
+    },
+    inference: Some(Inference { visit: visit_labels, list: std::convert::identity }),
+};
+
+struct Relations {
+    labels: LabelList,
+    locator: Locator,
+    marked: MarkedText,
+}
+
+impl Task for Relations {
+    fn convert(&mut self, cx: &mut Context, sentence: &mut Encoded) -> Result<()> {
+        let haystack = Haystack::new(cx.line.sentence);
+        for (relation, item) in
+            cx.line.sample.relations.iter().zip(0..).filter(|(relation, _)| !relation.is_broken)
+        {
+            cx.item = Some(item);
+            self.convert_one(cx, sentence, &haystack, relation)?;
+        }
+        Ok(())
+    }
+}
+
+impl Relations {
+    fn convert_one(
+        &mut self,
+        cx: &mut Context,
+        sentence: &Encoded,
+        haystack: &Haystack,
+        relation: &Pair,
+    ) -> Result<()> {
+        let (sample, text, names) = (cx.line.sample, haystack.text, &cx.plan.labels);
+        let spelling = sample.get(relation.relation);
+        let Some(meant) = self.labels.resolve(spelling) else {
+            cx.report(Code::UnknownLabel, || unknown_label_message(spelling, names));
+            return Ok(());
+        };
+        let Some(spans) = self.locator.locate(cx, [haystack; 2], &relation.mentions) else { return Ok(()) };
+        let types = relation.mentions.map(|mention| mention.entity_type.map(|span| sample.get(span)));
+        let mentions = [0, 1].map(|role| Marked { span: spans[role], role, entity_type: types[role] });
+        let may_fit = self.marked.build(cx, text, sentence, &mentions)?;
+        if !write_row(cx, may_fit.then_some([&self.marked]), spans.map(|span| span.of(text)))? {
+            return Ok(());
+        }
+        cx.table.labels.push(i64::from(meant.label));
+        if cx.settings.keep.types {
+            cx.table.push_text(text_slot::SUB_TYPE, types[0]);
+            cx.table.push_text(text_slot::OBJ_TYPE, types[1]);
+        }
+        if meant.is_respelled {
+            cx.report(Code::LabelRespelled, || {
+                respelled_label_message(spelling, self.labels.name(meant.label))
+            });
+        }
+        self.locator.report_notices(cx, [haystack; 2], &relation.mentions, spans);
+        cx.notice_special_token(text, sentence);
+        Ok(())
+    }
+}
+
+fn visit_labels(Parser { sample, .. }: &Parser, visit: &mut dyn FnMut(&str)) {
+    sample
+        .relations
+        .iter()
+        .filter(|relation| !relation.is_broken)
+        .for_each(|relation| visit(sample.get(relation.relation)));
+}

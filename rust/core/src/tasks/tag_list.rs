@@ -1,0 +1,140 @@
+//! Reads a list of tags against its sentence: finds the words it is for, and what each tag means.
+
+use std::borrow::Cow;
+
+use super::Context;
+use crate::Span;
+use crate::labels::{Meanings, Meant, respelled_label_message, unknown_label_message};
+use crate::problem::{Code, Quoted};
+use crate::sample::{Symbol, Symbols};
+use crate::subword::Encoded;
+use crate::text::words::{self, Fit, PADDED_LENGTH};
+
+/// A task's set of tags.
+pub trait TagSet {
+    type Tag: Copy;
+
+    /// Whether these surplus tags are the exporter's padding.
+    fn is_padding(surplus: &[Symbol], symbols: &Symbols) -> bool;
+    fn resolve(&self, spelling: &str) -> Option<Meant<Self::Tag>>;
+    fn proper_spelling(&self, spelling: &str) -> String;
+    /// A tag's label id. `state` is carried from word to word, and starts as -1.
+    fn label(tag: Self::Tag, state: &mut i16) -> i16;
+}
+
+/// The tags that belong to words, if the list fits the sentence in any way. Sets `words`.
+pub fn fitted<'a, S: TagSet>(
+    text: &str,
+    tags: &'a [Symbol],
+    symbols: &Symbols,
+    words: &mut Vec<Span>,
+) -> Option<(Cow<'a, [Symbol]>, Fit)> {
+    let fit = words::fit(text, tags.len(), words)?;
+    let of_words = match fit {
+        Fit::Padded if !S::is_padding(&tags[words.len()..], symbols) => return None,
+        Fit::OneEach | Fit::Padded => Cow::Borrowed(&tags[..words.len()]),
+        Fit::WithEmptyPieces => text
+            .trim()
+            .split(' ')
+            .zip(tags)
+            .filter(|(piece, _)| !piece.is_empty())
+            .map(|(_, tag)| *tag)
+            .collect(),
+    };
+    Some((of_words, fit))
+}
+
+/// Visits the spelling of each tag that belongs to a word.
+pub fn visit_spellings<S: TagSet>(
+    text: &str,
+    tags: &[Symbol],
+    symbols: &Symbols,
+    visit: &mut dyn FnMut(&str),
+) {
+    if let Some((tags, _)) = fitted::<S>(text, tags, symbols, &mut Vec::new()) {
+        tags.iter().for_each(|tag| visit(&symbols.spellings()[*tag as usize]));
+    }
+}
+
+pub struct TagList<S: TagSet> {
+    set: S,
+    meanings: Meanings<S::Tag>,
+    words: Vec<Span>,
+    labels: Vec<i16>,
+}
+
+impl<S: TagSet> TagList<S> {
+    pub fn new(set: S) -> Self {
+        Self { set, meanings: Meanings::default(), words: Vec::new(), labels: Vec::new() }
+    }
+
+    /// The words, unless they are the sentence's segments, and their label ids. Nothing after an error.
+    #[inline]
+    pub fn read(
+        &mut self,
+        cx: &mut Context,
+        sentence: &Encoded,
+        tags: &[Symbol],
+    ) -> Option<(Option<&[Span]>, &[i16])> {
+        let (text, symbols) = (cx.line.sentence, cx.line.symbols);
+        let segment_count = sentence.cuts().len() - 1;
+        let (of_words, fit) = if sentence.is_regular() && segment_count == tags.len() {
+            (Cow::Borrowed(tags), Fit::OneEach)
+        } else if let Some(fitted) = fitted::<S>(text, tags, symbols, &mut self.words) {
+            fitted
+        } else {
+            cx.report(Code::LabelCount, || count_message(text, tags.len()));
+            return None;
+        };
+
+        self.meanings.catch_up(symbols, |spelling| self.set.resolve(spelling));
+        let (mut state, mut all_are_exact) = (-1, true);
+        self.labels.clear();
+        self.labels.extend(of_words.iter().map(|symbol| {
+            let meant = self.meanings.get(*symbol);
+            all_are_exact &= meant.is_some_and(|meant| !meant.is_respelled);
+            meant.map_or(0, |meant| S::label(meant.label, &mut state))
+        }));
+        if !all_are_exact {
+            self.report_spellings(cx, &of_words)?;
+        }
+        if fit == Fit::Padded {
+            cx.report(Code::PaddedLabels, || {
+                let count = of_words.len();
+                format!(
+                    "the {PADDED_LENGTH} tags were cut to the sentence's {count} words; leave the padding out"
+                )
+            });
+        }
+        let are_segments = sentence.is_regular() && segment_count == of_words.len();
+        Some(((!are_segments).then_some(&self.words), &self.labels))
+    }
+
+    /// Gives nothing if a tag is unknown.
+    fn report_spellings(&self, cx: &mut Context, tags: &[Symbol]) -> Option<()> {
+        let (spellings, names) = (cx.line.symbols.spellings(), &cx.plan.labels);
+        let first = |wanted: fn(Option<Meant<S::Tag>>) -> bool| {
+            tags.iter().find(|tag| wanted(self.meanings.get(**tag))).map(|tag| &*spellings[*tag as usize])
+        };
+        if let Some(unknown) = first(|meant| meant.is_none()) {
+            cx.report(Code::UnknownLabel, || unknown_label_message(unknown, names));
+            return None;
+        }
+        let respelled = first(|meant| meant.is_some_and(|meant| meant.is_respelled))?;
+        cx.report(Code::LabelRespelled, || {
+            respelled_label_message(respelled, &self.set.proper_spelling(respelled))
+        });
+        Some(())
+    }
+}
+
+fn count_message(text: &str, tag_count: usize) -> String {
+    let plural = |count: usize| if count == 1 { "" } else { "s" };
+    let word_count = text.split_whitespace().count();
+    format!(
+        "{tag_count} tag{} for the {word_count} word{} of {}; give one tag for each word between spaces",
+        plural(tag_count),
+        plural(word_count),
+        Quoted(text)
+    )
+}

@@ -1,0 +1,201 @@
+//! Rows for the tasks that tag each word: aligns tags to tokens, and cuts long sentences into windows.
+
+use std::ops::Range;
+
+use super::Context;
+use super::context::{Details, Part};
+use crate::labels::Iob2;
+use crate::output::{Column, IGNORED, Slot};
+use crate::problem::{Code, Quoted};
+use crate::subword::{Encoded, NO_WORD, token_words};
+use crate::{Result, Span};
+
+pub const COLUMNS: &[Column] = &[Column::new("labels", Slot::Tags), Column::new("first_word", Slot::Int(0))];
+
+/// A word that has tokens.
+struct Unit {
+    word: usize,
+    /// From its first token to its last.
+    tokens: Range<usize>,
+    tag: i16,
+}
+
+#[derive(Default)]
+pub struct Aligner {
+    /// Absent if tags form no entities.
+    iob2: Option<Iob2>,
+    units: Vec<Unit>,
+    labels: Vec<i16>,
+    segment_words: Vec<Span>,
+    words_as_tokens: Encoded,
+    details: Details,
+}
+
+impl Aligner {
+    pub fn new(iob2: Option<Iob2>) -> Self {
+        Self { iob2, ..Self::default() }
+    }
+
+    /// Writes the sentence's rows. `words` is absent if they are the segments of a regular sentence.
+    #[inline]
+    pub fn write(
+        &mut self,
+        cx: &mut Context,
+        sentence: &mut Encoded,
+        words: Option<&[Span]>,
+        tags: &[i16],
+    ) -> Result<()> {
+        let text = cx.line.sentence;
+        cx.notice_special_token(text, sentence);
+        if let Some(words) = words {
+            let mut own = std::mem::take(&mut self.words_as_tokens);
+            let tokens = if cx.encoder.encode_as_words(text, words, &mut own) { &mut own } else { sentence };
+            let written = self.write_by_spans(cx, tokens, words, tags);
+            self.words_as_tokens = own;
+            return written;
+        }
+        if sentence.ids().len() <= cx.plan.room {
+            return self.write_by_segments(cx, sentence, tags);
+        }
+        let mut words = std::mem::take(&mut self.segment_words);
+        words.clear();
+        words.extend(sentence.regular_words());
+        let written = self.write_by_spans(cx, sentence, &words, tags);
+        self.segment_words = words;
+        written
+    }
+
+    /// The common case, which needs no offsets: one row, and each segment a word.
+    #[inline]
+    fn write_by_segments(&mut self, cx: &mut Context, sentence: &mut Encoded, tags: &[i16]) -> Result<()> {
+        let text = cx.line.sentence;
+        cx.describe(text, sentence, None, &mut self.details)?;
+        let ids = sentence.ids();
+        let labels = Self::start_row(cx, Part { text, ids, details: &self.details, taken: 0..ids.len() }, 0)?;
+        let labels = &mut cx.table.tags[labels];
+        let lone_space = cx.encoder.lone_space();
+        let first_token = |cut: u32| cut as usize + usize::from(ids[cut as usize] == lone_space);
+        if cx.settings.label_all_subwords {
+            for (cut, tag) in sentence.token_cuts().windows(2).zip(tags) {
+                labels[first_token(cut[0])..cut[1] as usize].fill(self.continuing(*tag));
+            }
+        }
+        for (cut, tag) in sentence.token_cuts().iter().zip(tags) {
+            labels[first_token(*cut)] = *tag;
+        }
+        Ok(())
+    }
+
+    /// Starts a row with no token tagged, and tells where the text's tokens lie among the table's tags.
+    #[inline(always)]
+    fn start_row(cx: &mut Context, part: Part, first_word: usize) -> Result<Range<usize>> {
+        let count = part.taken.len();
+        let [offset] = cx.start_row([part])?;
+        let start = cx.table.tags.len() + offset;
+        cx.table.tags.resize(cx.table.ids.len(), IGNORED);
+        cx.table.ints[0].push(first_word as i32);
+        Ok(start..start + count)
+    }
+
+    fn write_by_spans(
+        &mut self,
+        cx: &mut Context,
+        tokens: &mut Encoded,
+        words: &[Span],
+        tags: &[i16],
+    ) -> Result<()> {
+        let text = cx.line.sentence;
+        cx.encoder.add_spans(text, tokens)?;
+        cx.describe(text, tokens, Some(words), &mut self.details)?;
+        if let Some(word) = self.align(tokens.spans(), words, tags, cx.settings.label_all_subwords) {
+            cx.report(Code::WordWithoutToken, || {
+                let word = Quoted(words[word].of(text));
+                format!("the word {word} has no token of its own, so its tag is left out; remove it, or use another tokenizer")
+            });
+        }
+
+        let (ids, room) = (tokens.ids(), cx.plan.room);
+        let mut first = 0;
+        loop {
+            // Whitespace tokens go with the word after them, and those at the end with the last word.
+            let start_of = |unit: usize| match unit {
+                0 if !self.units.is_empty() => 0,
+                _ if unit == self.units.len() => ids.len(),
+                _ => self.units[unit - 1].tokens.end,
+            };
+            let next = self.end_of_window(first, |next| start_of(next) - start_of(first) <= room);
+            let mut taken = if first == 0 { 0 } else { start_of(first) }..start_of(next);
+            let opening = self.units.get(first);
+            if taken.len() > room {
+                cx.notice_truncated(opening.map_or(text, |unit| words[unit.word].of(text)));
+                // Leading whitespace gives way first, so that the word keeps its tag.
+                let start = opening.map_or(0, |unit| {
+                    unit.tokens.end.saturating_sub(room).clamp(taken.start, unit.tokens.start)
+                });
+                taken = start..start + room;
+            }
+            if let (Some(iob2), Some(unit)) = (&self.iob2, opening) {
+                self.labels[unit.tokens.start] = iob2.opening(unit.tag);
+            }
+            let first_word = opening.filter(|_| first > 0).map_or(0, |unit| unit.word);
+            let labels = Self::start_row(
+                cx,
+                Part { text, ids, details: &self.details, taken: taken.clone() },
+                first_word,
+            )?;
+            cx.table.tags[labels].copy_from_slice(&self.labels[taken]);
+            if next == self.units.len() {
+                return Ok(());
+            }
+            first = next;
+        }
+    }
+
+    /// Fills `units` and `labels`, and gives the first word that has no token, if any.
+    fn align(&mut self, spans: &[Span], words: &[Span], tags: &[i16], label_all: bool) -> Option<usize> {
+        self.units.clear();
+        self.labels.clear();
+        let mut next_word = 0;
+        for (token, word) in token_words(spans, words).enumerate() {
+            if word == NO_WORD {
+                self.labels.push(IGNORED);
+                continue;
+            }
+            let word = word as usize;
+            if let Some(unit) = self.units.last_mut().filter(|unit| unit.word == word) {
+                unit.tokens.end = token + 1;
+                self.labels.push(if label_all { self.continuing(tags[word]) } else { IGNORED });
+                continue;
+            }
+            // If a word without a token opened this word's entity, this word opens it instead.
+            let tag = match &self.iob2 {
+                Some(iob2) if !tags[next_word..word].iter().all(|tag| iob2.is_continuing(*tag)) => {
+                    iob2.opening(tags[word])
+                }
+                _ => tags[word],
+            };
+            self.units.push(Unit { word, tokens: token..token + 1, tag });
+            self.labels.push(tag);
+            next_word = word + 1;
+        }
+        (0..words.len()).find(|index| self.units.get(*index).is_none_or(|unit| unit.word != *index))
+    }
+
+    /// The unit after the last of the window that opens with unit `first`.
+    fn end_of_window(&self, first: usize, fits: impl Fn(usize) -> bool) -> usize {
+        let count = self.units.len();
+        let furthest =
+            (first + 1..=count).take_while(|next| fits(*next)).last().unwrap_or(count.min(first + 1));
+        let splits_entity = |next: usize| {
+            self.iob2
+                .as_ref()
+                .zip(self.units.get(next))
+                .is_some_and(|(iob2, unit)| iob2.is_continuing(unit.tag))
+        };
+        (first + 1..=furthest).rev().find(|next| !splits_entity(*next)).unwrap_or(furthest)
+    }
+
+    fn continuing(&self, tag: i16) -> i16 {
+        self.iob2.as_ref().map_or(tag, |iob2| iob2.continuing(tag))
+    }
+}

@@ -1,0 +1,91 @@
+//! Translations between the English sentence and other languages.
+
+use super::context::Details;
+use super::{Context, Task, TaskInfo};
+use crate::Result;
+use crate::output::{Column, Slot, text_slot};
+use crate::sample::Fields;
+use crate::subword::Encoded;
+
+pub const TASK: TaskInfo = TaskInfo {
+    name: "translations",
+    default_labels: &[],
+    marks_mentions: false,
+    field: Fields::TRANSLATIONS,
+    text_count: 1,
+    columns: &[
+        Column::new("labels", Slot::Targets),
+        Column::new("language", Slot::Text(text_slot::LANGUAGE)),
+        Column::new("text_2", Slot::Text(text_slot::TEXT_2)).only_if(|keep| keep.text),
+    ],
+    start: |_| Ok(Box::<Translations>::default()),
+    inference: None,
+};
+
+/// What `{language_name}` stands for in a prefix. Any other code stands for itself.
+#[rustfmt::skip]
+const LANGUAGE_NAMES: &[(&str, &str)] = &[
+    ("ar", "Arabic"), ("cs", "Czech"), ("de", "German"), ("el", "Greek"), ("en", "English"),
+    ("es", "Spanish"), ("fi", "Finnish"), ("fr", "French"), ("hi", "Hindi"), ("id", "Indonesian"),
+    ("it", "Italian"), ("ja", "Japanese"), ("ko", "Korean"), ("nl", "Dutch"), ("pl", "Polish"),
+    ("pt", "Portuguese"), ("ro", "Romanian"), ("ru", "Russian"), ("sv", "Swedish"), ("th", "Thai"),
+    ("tr", "Turkish"), ("uk", "Ukrainian"), ("vi", "Vietnamese"), ("zh", "Chinese"),
+];
+
+#[derive(Default)]
+struct Translations {
+    foreign: Encoded,
+    prefixed_text: String,
+    prefixed: Encoded,
+    details: Details,
+}
+
+impl Task for Translations {
+    fn convert(&mut self, cx: &mut Context, sentence: &mut Encoded) -> Result<()> {
+        let (sample, settings) = (cx.line.sample, cx.settings);
+        for translation in &sample.translations {
+            let language = sample.get(translation.language);
+            let (mut source, mut target) =
+                ((sample.get(translation.text), &mut self.foreign), (cx.line.sentence, &mut *sentence));
+            if settings.translate_from_english || settings.source_prefix.is_empty() {
+                cx.encoder.encode(source.0, source.1)?;
+            }
+            if settings.translate_from_english {
+                std::mem::swap(&mut source, &mut target);
+            }
+            if !settings.source_prefix.is_empty() {
+                write_prefix(&settings.source_prefix, language, &mut self.prefixed_text);
+                self.prefixed_text.push_str(source.0);
+                source = (&self.prefixed_text, &mut self.prefixed);
+                cx.encoder.encode(source.0, source.1)?;
+            }
+            cx.start_clipped_row(source.0, source.1, &mut self.details)?;
+            let taken = cx.clip(target.0, target.1);
+            let gaps = &cx.plan.frame.gaps;
+            cx.table.push_targets([&gaps[0], &target.1.ids()[taken], &gaps[1]], target.0.len());
+            cx.table.push_text(text_slot::LANGUAGE, Some(language));
+            if settings.keep.text {
+                cx.table.push_text(text_slot::TEXT_2, Some(target.0));
+            }
+        }
+        Ok(())
+    }
+}
+
+fn write_prefix(template: &str, language: &str, out: &mut String) {
+    out.clear();
+    for (index, between_codes) in template.split("{language}").enumerate() {
+        out.push_str(if index > 0 { language } else { "" });
+        for (index, text) in between_codes.split("{language_name}").enumerate() {
+            if index > 0 {
+                out.push_str(
+                    LANGUAGE_NAMES
+                        .iter()
+                        .find(|(code, _)| *code == language)
+                        .map_or(language, |(_, name)| name),
+                );
+            }
+            out.push_str(text);
+        }
+    }
+}
