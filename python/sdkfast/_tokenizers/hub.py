@@ -50,6 +50,11 @@ def _download(name: str) -> str:
             return hf_hub_download(name, file)
         except errors.RemoteEntryNotFoundError:
             return None
+        except errors.LocalEntryNotFoundError as failure:
+            # A mirror of the hub may answer with a bare 404, which the client takes for a lost connection.
+            if isinstance(failure.__cause__, errors.HfHubHTTPError) and failure.__cause__.response.status_code == 404:
+                return None
+            raise
 
     try:
         with disable_progress_bars():
@@ -67,5 +72,5 @@ def _download(name: str) -> str:
             f"cannot fetch the tokenizer {name!r} from the hub ({reason}); {_WAYS_OUT}"
         ) from cause
     if path is None:
-        raise TokenizerError(f"the model {name!r} has neither tokenizer.json nor vocab.txt; {_WAYS_OUT}")
+        raise TokenizerError(f"the hub has neither a tokenizer.json nor a vocab.txt for {name!r}; check the name, {_WAYS_OUT}")
     return os.path.dirname(path)

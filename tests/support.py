@@ -1,0 +1,77 @@
+import json
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+ROOT = Path(__file__).parent.parent
+EXAMPLE = ROOT / "examples" / "sample.jsonl"
+PUBLIC_DATA = ROOT.parent / "shared" / "data" / "sdk"
+
+BERT = "google-bert/bert-base-multilingual-cased"
+UNCASED_BERT = "google-bert/bert-base-uncased"
+ROBERTA = "FacebookAI/roberta-base"
+GPT2 = "openai-community/gpt2"
+XLM_R = "FacebookAI/xlm-roberta-base"
+T5 = "google-t5/t5-small"
+MAIN_MODELS = [BERT, UNCASED_BERT, ROBERTA, GPT2, XLM_R, T5]
+
+
+@cache
+def definition(model):
+    """The text of a hub model's tokenizer.json."""
+    path = try_to_load_from_cache(model, "tokenizer.json") or hf_hub_download(model, "tokenizer.json")
+    return Path(path).read_text(encoding="utf-8")
+
+
+def jsonl(samples, ensure_ascii=False):
+    """Samples as JSON Lines; a string is a line as it stands."""
+    lines = (one if isinstance(one, str) else json.dumps(one, ensure_ascii=ensure_ascii) for one in samples)
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def write(path, samples, ensure_ascii=False):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(samples if isinstance(samples, bytes) else jsonl(samples, ensure_ascii))
+    return path
+
+
+def rows(corpus, task, split="train"):
+    return corpus.table(task, split).to_pylist()
+
+
+def all_rows(corpus, without=()):
+    return {task: corpus.table(task).drop_columns(list(without)).to_pylist() for task in corpus.tasks}
+
+
+def problems(path):
+    """The listed problems of a problems file or an output folder."""
+    path = path / "problems.jsonl" if path.is_dir() else path
+    return [json.loads(line) for line in path.read_bytes().splitlines()] if path.exists() else []
+
+
+def snapshot(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "sdkfast", *map(str, arguments)]
+
+
+def run(*arguments, **options):
+    return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=120, **options)
+
+
+def run_python(code, *arguments, **options):
+    result = subprocess.run(
+        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout
+
+
+def tagged(number):
+    """A small valid sample that differs for each number."""
+    return {"sentence": f"Ada saw {number} birds", "pos": ["NNP", "VBD", "CD", "NNS"], "sentiment": {"binary": number % 2}}
