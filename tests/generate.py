@@ -7,21 +7,50 @@ from reference import text as texts
 from reference.labels import ENTITY_TAGS, LABELS
 
 PLAIN = """the the a of in he She it Ada Byron Acme Acme's Labs London founded sold unbelievably , . ( ) @ #
-    don't they'll it's 1975 3.14 e-mail U.S. anti-competitive “quoted” ‘so’ O’Neil x internationalization""".split()
+    don't they'll it's 1975 3.14 e-mail U.S. anti-competitive “quoted” ‘so’ O’Neil x
+    internationalization""".split()
 AWKWARD = [
-    *"café cafe\u0301 Straße İstanbul ΟΔΟΣ naïve ǅ Ångström \u0301 a\u0323\u0307 ﬁne ½ ™ ㎏ ¨ ｆｕｌｌ".split(" "),
-    *"東京 東京大学は 我爱北京。 カタカナー ｶﾞｷﾞ 한국어 Gates와 ภาษาไทย สวัสดี العربية مُحَمَّد Привет достопримечательность हिन्दी".split(),
+    *"café cafe\u0301 Straße İstanbul ΟΔΟΣ naïve ǅ Ångström \u0301 a\u0323\u0307 ﬁne ½ ™ ㎏ ¨ ｆｕｌｌ".split(),
+    *"東京 東京大学は 我爱北京。 カタカナー ｶﾞｷﾞ 한국어 Gates와 ภาษาไทย สวัสดี العربية مُحَمَّد".split(),
+    *"Привет достопримечательность हिन्दी".split(),
     *"😀 👍🏽 👨‍👩‍👧 🇩🇪 ❤️ 𝒳 𠀀 ▁ ▁a ## ##ing Ġ \u0600 \U0001d15e\u302e".split(" "),
-    *["\x00", "\x01", "\x01Acme", "a\x7fb", "\x1c", "\u200b", "a\u200bb", "\ufeff", "\ufffd", "\xad", "ﬁ\x02x"],
+    *[
+        "\x00",
+        "\x01",
+        "\x01Acme",
+        "a\x7fb",
+        "\x1c",
+        "\u200b",
+        "a\u200bb",
+        "\ufeff",
+        "\ufffd",
+        "\xad",
+        "ﬁ\x02x",
+    ],
     *"[CLS] [SEP] [MASK] a[UNK]b <s> </s> <mask> x<pad> <unk> <|endoftext|> <extra_id_0> [E1]".split(),
     *["z" * 120, "ab" * 200, '"', "\\", "=1+1"],
 ]
-GAPS = ["  ", "   ", "\t", "\n", "\r\n", " \n ", "\xa0", " \xa0 ", "\u3000", "\u2003", "\x0b", "\x0c", "\x85", "\u2028"]
+GAPS = [
+    "  ",
+    "   ",
+    "\t",
+    "\n",
+    "\r\n",
+    " \n ",
+    "\xa0",
+    " \xa0 ",
+    "\u3000",
+    "\u2003",
+    "\x0b",
+    "\x0c",
+    "\x85",
+    "\u2028",
+]
 
 
 def sentence(rng):
     odd_words, odd_gaps = rng.choice([0, 0, 0.1, 0.5]), rng.choice([0, 0, 0.1, 0.5])
-    text = rng.choice(GAPS + [" "]) if rng.random() < odd_gaps else ""
+    text = rng.choice([*GAPS, " "]) if rng.random() < odd_gaps else ""
     count = rng.choice([1, 2, 5, 9, 14, 40])
     for index in range(count):
         text += rng.choice(AWKWARD if rng.random() < odd_words else PLAIN)
@@ -68,7 +97,11 @@ def relation(rng, text):
         extras = rng.choice([{}, {"type": rng.choice(["PER", "ORG", "UNK", "STATE_OR_PROVINCE", ""])}])
         return {"entity": entity, **extras, **({"start": start} if rng.random() < 0.3 else {})}
 
-    return {"sub": side(), "obj": side(), "relation": rng.choice([*LABELS["relations"], "PER:Title ", "other"])}
+    return {
+        "sub": side(),
+        "obj": side(),
+        "relation": rng.choice([*LABELS["relations"], "PER:Title ", "other"]),
+    }
 
 
 def reference(rng, first, second):
@@ -88,11 +121,20 @@ def sample(rng):
         "keyphrases": [mention(rng, text)[0] for _ in range(rng.randrange(4))],
         "relations": [relation(rng, text) for _ in range(rng.randrange(4))],
         "coreference": [
-            {"sentence_2": second, "references": [reference(rng, text, second) for _ in range(rng.randrange(3))]}
+            {
+                "sentence_2": second,
+                "references": [reference(rng, text, second) for _ in range(rng.randrange(3))],
+            }
             for second in seconds
         ],
-        "translations": {code: rng.choice([sentence(rng)] * 6 + [" ", None]) for code in rng.sample(["de", "ja", "pt-BR"], 2)},
-        "sentiment": {"binary": rng.choice([0, 1, 0, 1, "1", True, 2, None]), "categorical": rng.choice([1, 2, 3, 4, 5, 5.0, 7])},
+        "translations": {
+            code: rng.choice([sentence(rng)] * 6 + [" ", None])
+            for code in rng.sample(["de", "ja", "pt-BR"], 2)
+        },
+        "sentiment": {
+            "binary": rng.choice([0, 1, 0, 1, "1", True, 2, None]),
+            "categorical": rng.choice([1, 2, 3, 4, 5, 5.0, 7]),
+        },
     }
     items = [("sentence", text), *(item for item in fields.items() if rng.random() < 0.7)]
     rng.shuffle(items)

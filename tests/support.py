@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from functools import cache
@@ -8,7 +9,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
 ROOT = Path(__file__).parent.parent
 EXAMPLE = ROOT / "examples" / "sample.jsonl"
-PUBLIC_DATA = ROOT.parent / "shared" / "data" / "sdk"
+PUBLIC_DATA = Path(os.environ.get("SDKFAST_PUBLIC_DATA", ROOT.parent / "shared" / "data")) / "sdk"
 
 BERT = "google-bert/bert-base-multilingual-cased"
 UNCASED_BERT = "google-bert/bert-base-uncased"
@@ -66,7 +67,11 @@ def run(*arguments, **options):
 
 def run_python(code, *arguments, **options):
     result = subprocess.run(
-        [sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True, timeout=300, **options
+        [sys.executable, "-c", code, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        timeout=300,
+        **options,
     )
     assert result.returncode == 0, result.stderr
     return result.stdout
@@ -74,4 +79,8 @@ def run_python(code, *arguments, **options):
 
 def tagged(number):
     """A small valid sample that differs for each number."""
-    return {"sentence": f"Ada saw {number} birds", "pos": ["NNP", "VBD", "CD", "NNS"], "sentiment": {"binary": number % 2}}
+    return {
+        "sentence": f"Ada saw {number} birds",
+        "pos": ["NNP", "VBD", "CD", "NNS"],
+        "sentiment": {"binary": number % 2},
+    }

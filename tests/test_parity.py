@@ -11,7 +11,20 @@ import sdkfast
 from reference import Reference
 from reference.labels import LABELS
 from reference.tokens import Subwords, Words
-from support import EXAMPLE, GPT2, MAIN_MODELS, PUBLIC_DATA, ROBERTA, T5, UNCASED_BERT, XLM_R, definition, problems, rows, write
+from support import (
+    EXAMPLE,
+    GPT2,
+    MAIN_MODELS,
+    PUBLIC_DATA,
+    ROBERTA,
+    T5,
+    UNCASED_BERT,
+    XLM_R,
+    definition,
+    problems,
+    rows,
+    write,
+)
 
 EVERYTHING = ("text", "word_ids", "offsets", "types")
 OPTION_SETS = {
@@ -20,7 +33,12 @@ OPTION_SETS = {
     "kept": {"keep": EVERYTHING, "markers": "typed", "source_prefix": "from {language}: "},
     "kept-short": {"keep": EVERYTHING, "max_length": 11, "markers": "none", "translate_from_english": True},
     "no-markers": {"markers": "none", "max_length": 24},
-    "tokens": {"markers": "tokens", "max_length": 40, "translate_from_english": True, "source_prefix": "to {language}:"},
+    "tokens": {
+        "markers": "tokens",
+        "max_length": 40,
+        "translate_from_english": True,
+        "source_prefix": "to {language}:",
+    },
 }
 PUBLIC_FILES = sorted(PUBLIC_DATA.glob("*.jsonl"))
 needs_public_data = pytest.mark.skipif(not PUBLIC_FILES, reason="the public data is not beside the checkout")
@@ -55,7 +73,10 @@ def assert_parity(source, out, tokenizer, text=None, **options):
 @pytest.mark.parametrize("options", OPTION_SETS)
 @pytest.mark.parametrize("model", [*MAIN_MODELS, "none"])
 def test_generated_samples(tmp_path, model, options):
-    samples = [*EXAMPLE.read_text(encoding="utf-8").splitlines(), *generate.samples(f"{model} {options}", 300)]
+    samples = [
+        *EXAMPLE.read_text(encoding="utf-8").splitlines(),
+        *generate.samples(f"{model} {options}", 300),
+    ]
     source = write(tmp_path / "input.jsonl", samples, ensure_ascii=options == "kept")
     assert_parity(source, tmp_path / "out", model, **OPTION_SETS[options])
 
@@ -80,7 +101,13 @@ def added(content, **flags):
 
 
 def byte_level(**changes):
-    return {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True, **changes}
+    return {
+        "type": "ByteLevel",
+        "add_prefix_space": False,
+        "trim_offsets": True,
+        "use_regex": True,
+        **changes,
+    }
 
 
 def steps(*pre_tokenizers):
@@ -107,12 +134,27 @@ PIPELINES = {
     "prefix-space": (ROBERTA, {"pre_tokenizer": byte_level(add_prefix_space=True)}, True),
     "no-regex": (ROBERTA, {"pre_tokenizer": byte_level(use_regex=False)}, False),
     "digits": (ROBERTA, {"pre_tokenizer": steps(DIGITS, byte_level()), "post_processor": None}, True),
-    "nfc-and-space-runs": (ROBERTA, {"normalizer": {"type": "NFC"}, "added_tokens": [added("  ", normalized=True)]}, True),
-    "llama-3": (ROBERTA, {"pre_tokenizer": steps(LLAMA_3_SPLIT, byte_level(use_regex=False)), "model": {"ignore_merges": True}}, True),
+    "nfc-and-space-runs": (
+        ROBERTA,
+        {"normalizer": {"type": "NFC"}, "added_tokens": [added("  ", normalized=True)]},
+        True,
+    ),
+    "llama-3": (
+        ROBERTA,
+        {
+            "pre_tokenizer": steps(LLAMA_3_SPLIT, byte_level(use_regex=False)),
+            "model": {"ignore_merges": True},
+        },
+        True,
+    ),
     "strip": (ROBERTA, {"normalizer": {"type": "Strip", "strip_left": True, "strip_right": True}}, False),
     "rstrip-token": (ROBERTA, {"added_tokens": [added("Acme", rstrip=True)]}, False),
     "bpe-with-unknown": (ROBERTA, {"model": {"unk_token": "<unk>"}}, True),
-    "normalized-token": (UNCASED_BERT, {"added_tokens": [added("ACME", normalized=True), added("he", single_word=True)]}, True),
+    "normalized-token": (
+        UNCASED_BERT,
+        {"added_tokens": [added("ACME", normalized=True), added("he", single_word=True)]},
+        True,
+    ),
     "token-with-space": (UNCASED_BERT, {"added_tokens": [added("Ada Byron"), added("the the")]}, False),
     "token-with-normalized-space": (UNCASED_BERT, {"added_tokens": [added("東京", normalized=True)]}, False),
     "whitespace": (UNCASED_BERT, {"pre_tokenizer": {"type": "Whitespace"}}, True),
@@ -127,7 +169,10 @@ PIPELINES = {
 def test_other_pipelines(tmp_path, name):
     model, changes, is_cached = PIPELINES[name]
     parts = json.loads(definition(model))
-    merged = {"model": parts["model"] | changes.get("model", {}), "added_tokens": parts["added_tokens"] + changes.get("added_tokens", [])}
+    merged = {
+        "model": parts["model"] | changes.get("model", {}),
+        "added_tokens": parts["added_tokens"] + changes.get("added_tokens", []),
+    }
     text = json.dumps(parts | changes | merged)
     path = write(tmp_path / "changed.json", text.encode())
     assert sdkfast._native.Tokenizer(text.encode(), False).is_cuttable == is_cached

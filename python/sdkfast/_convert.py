@@ -45,7 +45,10 @@ def convert(
     converted = run(inputs, out, overwrite, Checked(options))
     if converted.first_errors:
         where = os.path.join(out, PROBLEMS)
-        message = f"{_problems.dropped_message(converted.summary)}; {where} lists them. First: {converted.first_errors[0]}"
+        message = (
+            f"{_problems.dropped_message(converted.summary)}; {where} lists them. First: "
+            f"{converted.first_errors[0]}"
+        )
         warnings.warn(message, DataWarning, stacklevel=2)
     return converted.corpus
 

@@ -61,6 +61,7 @@ class Job:
         options = self.options
         distinct = list(dict.fromkeys(tokenizer for tokenizer in self.tokenizers.values() if tokenizer))
         key = options.split_by if options.split_by in ("sentence", "links") else {"field": options.split_by}
+        shares = list((options.split or {}).values())
         settings = {
             "tasks": [
                 {
@@ -72,8 +73,7 @@ class Job:
                 for task, tokenizer in self.tokenizers.items()
             ],
             "splits": self._splits,
-            "hashed_split": options.split
-            and {"shares": [*options.split.values()], "seed": options.seed, "by": key},
+            "hashed_split": {"shares": shares, "seed": options.seed, "by": key} if shares else None,
             "markers": options.markers,
             "label_all_subwords": options.label_all_subwords,
             "translate_from_english": options.translate_from_english,

@@ -54,7 +54,10 @@ def judge(summary: Summary, options: Checked, errors: list[str], is_complete: bo
     elif options.max_errors is not None and total > options.max_errors:
         reason = f"{count(total, 'error')}, more than --max-errors {options.max_errors}"
     elif is_complete and percent is not None and total * 100 > percent * summary["samples"]:
-        reason = f"{count(total, 'error')} in {count(summary['samples'], 'sample')}, more than --max-errors {percent:g}%"
+        reason = (
+            f"{count(total, 'error')} in {count(summary['samples'], 'sample')}, more than --max-errors "
+            f"{percent:g}%"
+        )
     elif is_complete and not summary["rows"]:
         reason = f"no row was made: {_why_no_row(summary, options)}"
     else:

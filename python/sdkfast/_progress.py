@@ -41,7 +41,10 @@ class Progress:
             return f"{self._verb}  {figures}"
         share = min(done / self._total, 1.0)
         left = _clock(seconds * (1 - share) / share) if share else "?"
-        return f"{self._verb} [{'#' * int(share * _BAR_WIDTH):.<{_BAR_WIDTH}}] {share:4.0%}  {figures}  {left} left"
+        return (
+            f"{self._verb} [{'#' * int(share * _BAR_WIDTH):.<{_BAR_WIDTH}}] {share:4.0%}  {figures}  {left} "
+            "left"
+        )
 
     def _draw(self, line: str) -> None:
         # A line that wraps cannot be overwritten. Some terminals report no width.

@@ -76,7 +76,8 @@ def _check(task: str, labels: object, origin: str) -> None:
     if task not in TAKE_OWN_LABELS:
         if (list(labels) if isinstance(labels, list | tuple) else labels or []) != DEFAULT_LABELS[task]:
             raise UsageError(
-                f"{origin}: the labels of {task} are fixed; lists can be given for {', '.join(TAKE_OWN_LABELS)}"
+                f"{origin}: the labels of {task} are fixed; lists can be given for "
+                f"{', '.join(TAKE_OWN_LABELS)}"
             )
     elif not (isinstance(labels, list | tuple) and labels and all(isinstance(one, str) for one in labels)):
         raise UsageError(f"{origin}: the labels of {task} must be a list of strings")

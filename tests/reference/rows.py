@@ -48,16 +48,33 @@ class Reference:
     def sample(self, sample):
         self.sentence = sample["sentence"]
         sentiment = sample.get("sentiment") or {}
-        translations = {key: text for key, text in (sample.get("translations") or {}).items() if texts.trim(text or "")}
-        references = [(group["sentence_2"], one) for group in sample.get("coreference") or [] for one in group["references"]]
+        translations = {
+            key: text for key, text in (sample.get("translations") or {}).items() if texts.trim(text or "")
+        }
+        references = [
+            (group["sentence_2"], one)
+            for group in sample.get("coreference") or []
+            for one in group["references"]
+        ]
         work = [
             *(("named_entity", None, self.entities, tags) for tags in [sample.get("named_entity")] if tags),
             *(("pos", None, self.pos, tags) for tags in [sample.get("pos")] if tags),
-            *(("keyphrases", None, self.keyphrases, found) for found in [sample.get("keyphrases")] if found is not None),
-            *(("relations", item, self.relation, one) for item, one in enumerate(sample.get("relations") or [])),
+            *(
+                ("keyphrases", None, self.keyphrases, found)
+                for found in [sample.get("keyphrases")]
+                if found is not None
+            ),
+            *(
+                ("relations", item, self.relation, one)
+                for item, one in enumerate(sample.get("relations") or [])
+            ),
             *(("coreference", item, self.reference, one) for item, one in enumerate(references)),
             *(("translations", None, self.translation, one) for one in translations.items()),
-            *((f"sentiment_{kind}", None, self.sentiment, value) for kind, value in sentiment.items() if value is not None),
+            *(
+                (f"sentiment_{kind}", None, self.sentiment, value)
+                for kind, value in sentiment.items()
+                if value is not None
+            ),
         ]
         if not work:
             self.problems.add((self.line, None, None, "no-task"))
@@ -77,7 +94,10 @@ class Reference:
         return self.max_length - self.tokenizer.special_count(text_count)
 
     def check_special(self, *plain_texts):
-        self.notice("special-token-in-text", any(token in text for text in plain_texts for token in self.tokenizer.special))
+        self.notice(
+            "special-token-in-text",
+            any(token in text for text in plain_texts for token in self.tokenizer.special),
+        )
 
     def slots(self, parts):
         """For each token of the row: its id, its type, and its part and index there, if it has them."""
@@ -86,13 +106,24 @@ class Reference:
         else:
             framed = self.tokenizer.framed(*(part.text for part in parts))
         counters = [iter(range(len(part.tokens))) for part in parts]
-        slots = [(number, kind, owner, None if owner is None else next(counters[owner])) for number, kind, owner in framed]
+        slots = [
+            (number, kind, owner, None if owner is None else next(counters[owner]))
+            for number, kind, owner in framed
+        ]
         return [slot for slot in slots if slot[2] is None or slot[3] in parts[slot[2]].taken]
 
     def add_row(self, parts, **columns):
         slots = self.slots(parts)
-        tokens = [None if owner is None else (parts[owner].tokens[index], parts[owner].words) for *_, owner, index in slots]
-        row = {self.tokenizer.column: [slot[0] for slot in slots], "length": len(slots), "source": 0, "line": self.line}
+        tokens = [
+            None if owner is None else (parts[owner].tokens[index], parts[owner].words)
+            for *_, owner, index in slots
+        ]
+        row = {
+            self.tokenizer.column: [slot[0] for slot in slots],
+            "length": len(slots),
+            "source": 0,
+            "line": self.line,
+        }
         if len(parts) == 2 and self.tokenizer.has_types():
             row["token_type_ids"] = [slot[1] for slot in slots]
         if "text" in self.keep:
@@ -162,8 +193,16 @@ class Reference:
         bounds = [0, *ends[:-1], len(tokens)]
         first = 0
         while first < len(bounds) - 1:
-            fitting = [after for after in range(first + 1, len(bounds)) if bounds[after] - bounds[first] <= self.room()]
-            outside = [after for after in fitting if after >= len(present) or not tags[present[after]].startswith("I-")]
+            fitting = [
+                after
+                for after in range(first + 1, len(bounds))
+                if bounds[after] - bounds[first] <= self.room()
+            ]
+            outside = [
+                after
+                for after in fitting
+                if after >= len(present) or not tags[present[after]].startswith("I-")
+            ]
             after = max(outside or fitting or [first + 1])
             taken = range(bounds[first], bounds[after])
             if not fitting:
@@ -178,7 +217,9 @@ class Reference:
                     return -100
                 word = owners[index]
                 if owners.index(word) == index:
-                    return LABELS[self.task].index(opening(tags[word]) if word == present[first] else tags[word])
+                    return LABELS[self.task].index(
+                        opening(tags[word]) if word == present[first] else tags[word]
+                    )
                 return LABELS[self.task].index(continuing(tags[word])) if self.label_all_subwords else -100
 
             part = Part(self.sentence, tokens, taken, words)
@@ -221,7 +262,9 @@ class Reference:
             def before(at):
                 return sum(token.start < at for token in tokens)
 
-            inner = {role: (before(opener[1]), before(closer[0] - 1)) for role, (opener, closer) in placed.items()}
+            inner = {
+                role: (before(opener[1]), before(closer[0] - 1)) for role, (opener, closer) in placed.items()
+            }
             outer = [(before(opener[0]), before(closer[1])) for opener, closer in placed.values()]
         return text, tokens, inner, [min(start for start, _ in outer), max(end for _, end in outer)]
 

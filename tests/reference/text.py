@@ -49,7 +49,8 @@ def fit_tags(text, tags, is_padding):
 
 def cuts_a_run(text, at):
     return 0 < at < len(text) and all(
-        unicodedata.category(c)[0] in "LNM" and not re.match(f"[{UNSPACED}{HANGUL}]", c) for c in text[at - 1 : at + 1]
+        unicodedata.category(c)[0] in "LNM" and not re.match(f"[{UNSPACED}{HANGUL}]", c)
+        for c in text[at - 1 : at + 1]
     )
 
 

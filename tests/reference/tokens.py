@@ -1,7 +1,7 @@
 """Tokens from the `tokenizers` library, with the characters that truly produced each."""
 
 import json
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import tokenizers
@@ -36,8 +36,14 @@ class Subwords:
         self.drifts = "Precompiled" in json.dumps(parts["normalizer"])
         self.is_byte_level = "ByteLevel" in json.dumps(parts["pre_tokenizer"])
         self.is_deleted = cache(lambda c: self.drifts and self.bare.normalizer.normalize_str(c) == "")
+        # A sentence is asked for once for each of its rows.
+        self.plain, self.framed = lru_cache(self.plain), lru_cache(self.framed)
+        self.has_types = cache(self.has_types)
 
     def encode(self, text, word_spans=None):
+        return self.plain(text)
+
+    def plain(self, text):
         encoding = self.bare.encode(text, add_special_tokens=False)
         tokens, shift = [], self.deleted_from(text, 0)
         for number, piece, (start, end) in zip(encoding.ids, encoding.tokens, encoding.offsets, strict=True):
@@ -51,6 +57,9 @@ class Subwords:
                     end -= 1
                 start = min(start, end - 1) if self.drifts else start
             tokens.append(Token(number, *self.trimmed(text, piece, start, end)))
+            if len(tokens) > 1 and tokens[-2].start == tokens[-1].start == tokens[-1].end:
+                # A word mark before a token for whitespace opens no word.
+                tokens[-2] = tokens[-2]._replace(end=tokens[-2].start)
         return tokens
 
     def deleted_from(self, text, at):
@@ -68,11 +77,13 @@ class Subwords:
     def framed(self, *texts):
         """For each token of the plain encoding: its id, its type, and which text it is of, if any."""
         encoding = self.whole.encode(*texts)
-        counts = [len(self.bare.encode(text, add_special_tokens=False).ids) for text in texts]
+        counts = [len(self.plain(text)) for text in texts]
         owners = iter([index for index, count in enumerate(counts) for _ in range(count)])
         return [
             (number, type_id, None if is_special else next(owners))
-            for number, type_id, is_special in zip(encoding.ids, encoding.type_ids, encoding.special_tokens_mask, strict=True)
+            for number, type_id, is_special in zip(
+                encoding.ids, encoding.type_ids, encoding.special_tokens_mask, strict=True
+            )
         ]
 
     def special_count(self, text_count):

@@ -71,7 +71,8 @@ def _run(parsed: argparse.Namespace) -> int:
         show(_tables(tasks, summary))
         size = f" ({input_bytes / 1e6:,.1f} MB)" if input_bytes else ""
         show(
-            f"\nConverted {_problems.count(summary['samples'], 'sample')}{size} into {parsed.out} in {seconds:.2f} s."
+            f"\nConverted {_problems.count(summary['samples'], 'sample')}{size} into {parsed.out} in "
+            f"{seconds:.2f} s."
         )
     if errors:
         listed, rejected = (os.path.join(parsed.out, name) for name in (PROBLEMS, REJECTED))

@@ -44,7 +44,8 @@ def card(manifest: Manifest) -> bytes:
     body = [
         "# Converted NLP data",
         "",
-        f"Written by sdkfast {manifest['sdkfast_version']}. `manifest.json` has the options, sources and labels.",
+        f"Written by sdkfast {manifest['sdkfast_version']}. `manifest.json` has the options, sources and "
+        "labels.",
         "",
         "| task | split | rows | tokens |",
         "|---|---|--:|--:|",

@@ -43,7 +43,8 @@ def read(folder: str) -> Manifest:
         _check(manifest)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError) as cause:
         raise FileError(
-            f"cannot load {folder}: its {NAME} is damaged or not sdkfast's ({cause!r}); convert the data again"
+            f"cannot load {folder}: its {NAME} is damaged or not sdkfast's ({cause!r}); convert the data "
+            "again"
         ) from None
     return manifest
 

@@ -91,7 +91,7 @@ class Staging:
 
     @contextmanager
     def _lock(self) -> Iterator[None]:
-        """The system releases the lock if the process dies, which is how leftovers are told from a live run."""
+        """The system releases the lock if the process dies, which tells leftovers from a live run."""
         path = os.path.join(self.root, "lock")
         os.makedirs(self.root, exist_ok=True)
         with open(path, "ab") as file:
@@ -120,7 +120,8 @@ class Staging:
             base = name.rpartition("/")[2]
             if name not in own and not (base.startswith("cache-") and base.endswith(".arrow")):
                 raise UsageError(
-                    f"{self.name} holds {name}, which sdkfast did not write; move that away, or choose another folder"
+                    f"{self.name} holds {name}, which sdkfast did not write; move that away, or choose "
+                    "another folder"
                 )
 
 

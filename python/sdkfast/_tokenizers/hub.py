@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from sdkfast._errors import TokenizerError
 
@@ -42,7 +43,7 @@ def _cached(name: str) -> str | None:
 
 
 def _download(name: str) -> str:
-    from huggingface_hub import errors, hf_hub_download
+    from huggingface_hub import errors, get_hf_file_metadata, hf_hub_download, hf_hub_url
     from huggingface_hub.utils import disable_progress_bars  # type: ignore[attr-defined]
 
     def fetch(file: str) -> str | None:
@@ -52,11 +53,17 @@ def _download(name: str) -> str:
             return None
         except errors.LocalEntryNotFoundError as failure:
             # A mirror of the hub may answer with a bare 404, which the client takes for a lost connection.
-            if isinstance(failure.__cause__, errors.HfHubHTTPError) and failure.__cause__.response.status_code == 404:
+            if (
+                isinstance(failure.__cause__, errors.HfHubHTTPError)
+                and failure.__cause__.response.status_code == 404
+            ):
                 return None
             raise
 
     try:
+        # A download retries for half a minute, too long to learn that there is no network.
+        with suppress(errors.HfHubHTTPError):
+            get_hf_file_metadata(hf_hub_url(name, _LIMIT_FILES[0]))
         with disable_progress_bars():
             # The vocabulary comes last, so that a cache which has it has the rest too.
             for file in (*_LIMIT_FILES, "special_tokens_map.json"):
@@ -72,5 +79,7 @@ def _download(name: str) -> str:
             f"cannot fetch the tokenizer {name!r} from the hub ({reason}); {_WAYS_OUT}"
         ) from cause
     if path is None:
-        raise TokenizerError(f"the hub has neither a tokenizer.json nor a vocab.txt for {name!r}; check the name, {_WAYS_OUT}")
+        raise TokenizerError(
+            f"the hub has neither a tokenizer.json nor a vocab.txt for {name!r}; check the name, {_WAYS_OUT}"
+        )
     return os.path.dirname(path)

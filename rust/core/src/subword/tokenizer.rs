@@ -166,11 +166,12 @@ impl Tokenizer {
             self.library.encode(&self.model, text, &mut scratch.workspace, tokens)?;
         }
         let mut reached = Span::default();
-        for token in tokens {
+        for index in 0..tokens.len() {
             // Callers search spans by bisection, so they must never step back.
-            let span = self.trimmed(*token, text);
+            let span = self.trimmed(tokens[index], tokens.get(index + 1), text);
             reached = Span { start: span.start.max(reached.start), end: span.end.max(reached.end) };
-            token.span = if span.is_empty() { Span { start: reached.end, ..reached } } else { reached };
+            tokens[index].span =
+                if span.is_empty() { Span { start: reached.end, ..reached } } else { reached };
         }
         Ok(())
     }
@@ -204,7 +205,7 @@ impl Tokenizer {
     }
 
     #[inline]
-    fn trimmed(&self, Token { id, span }: Token, text: &str) -> Span {
+    fn trimmed(&self, Token { id, span }: Token, next: Option<&Token>, text: &str) -> Span {
         let Some(covered) = text.get(span.range()) else { return Span::default() };
         if Some(id) == self.lone_space && covered != " " {
             // The space that `add_prefix_space` makes up is aligned to the character after it.
@@ -213,7 +214,9 @@ impl Tokenizer {
         let from_start = covered.trim_start();
         let start = span.end as usize - from_start.len();
         let mut length = from_start.trim_end().len();
-        if length == 0 && Some(id) == self.lone_word_mark {
+        // A word mark made up for whitespace that has a token of its own opens no word.
+        if length == 0 && Some(id) == self.lone_word_mark && next.is_none_or(|next| next.span.end > span.end)
+        {
             length =
                 text[start..].chars().next().filter(|next| !next.is_whitespace()).map_or(0, char::len_utf8);
         }
