@@ -10,7 +10,8 @@ PLAIN = """the the a of in he She it Ada Byron Acme Acme's Labs London founded s
     don't they'll it's 1975 3.14 e-mail U.S. anti-competitive “quoted” ‘so’ O’Neil x
     internationalization""".split()
 AWKWARD = [
-    *"café cafe\u0301 Straße İstanbul ΟΔΟΣ naïve ǅ Ångström \u0301 a\u0323\u0307 ﬁne ½ ™ ㎏ ¨ ｆｕｌｌ".split(),
+    *"café cafe\u0301 Straße İstanbul ΟΔΟΣ naïve ǅ Ångström \u0301 a\u0323\u0307".split(),
+    *"ﬁne ½ ™ ㎏ ¨ ｆｕｌｌ".split(),
     *"東京 東京大学は 我爱北京。 カタカナー ｶﾞｷﾞ 한국어 Gates와 ภาษาไทย สวัสดี العربية مُحَمَّد".split(),
     *"Привет достопримечательность हिन्दी".split(),
     *"😀 👍🏽 👨‍👩‍👧 🇩🇪 ❤️ 𝒳 𠀀 ▁ ▁a ## ##ing Ġ \u0600 \U0001d15e\u302e".split(" "),

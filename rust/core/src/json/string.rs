@@ -128,7 +128,7 @@ impl<'a> Cursor<'a> {
             if quotes == 0 || !accept(word & (quotes ^ (quotes - 1))) {
                 break;
             }
-            let len = (quotes.trailing_zeros() as usize / 8 & 7) + 1;
+            let len = ((quotes.trailing_zeros() as usize / 8) & 7) + 1;
             self.at = start + len;
             start = match window[len..len + 4] {
                 [b',', b' ', b'"', _] => self.at + 3,

@@ -49,11 +49,13 @@ pub struct TaskInfo {
     pub(crate) inference: Option<Inference>,
 }
 
+type LabelVisitor<'a> = &'a mut dyn FnMut(&str);
+
 /// How to build a label list from the data.
 #[derive(Clone, Copy)]
 pub(crate) struct Inference {
     /// Visits the labels of the parser's current sample.
-    pub visit: fn(&Parser, &mut dyn FnMut(&str)),
+    pub visit: fn(&Parser, LabelVisitor),
     /// Makes the list from all that were visited, which come sorted.
     pub list: fn(Vec<String>) -> Vec<String>,
 }

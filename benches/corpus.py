@@ -1,0 +1,121 @@
+"""Writes a seeded benchmark corpus: python benches/corpus.py PROFILE MEGABYTES OUT [--text FILE]"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import multiprocessing
+import random
+import zlib
+from collections.abc import Callable
+from functools import cache, lru_cache, partial
+from itertools import count, islice
+from pathlib import Path
+from typing import Any
+
+from lexicon import LANGUAGES, English, foreign
+
+Sample = dict[str, Any]
+
+_LINES_IN_A_BLOCK = 2000
+_POS = "NN NN NN NN IN IN IN DT DT JJ JJ NNS NNS VBD RB PRP CC VB VBN TO VBZ VBG VBP CD PRP$ MD WDT".split()
+_TYPES = ["PER", "ORG", "LOC", "MISC"]
+_RELATIONS = (
+    "no_relation per:employee_of org:founded_by per:title org:city_of_headquarters per:origin".split()
+)
+
+
+@lru_cache(maxsize=1 << 18)
+def _pos(word: str) -> str:
+    if word in (",", ".", ":", "(", ")"):
+        return word
+    return "NNP" if word[0].isupper() else _POS[zlib.crc32(word.encode()) % len(_POS)]
+
+
+def _tagged(rng: random.Random, words: list[str]) -> Sample:
+    pos = [_pos(word) for word in words]
+    entities = ["O"] * len(words)
+    for index in range(1, len(words)):
+        if pos[index] == "NNP":
+            entities[index] = entities[index - 1] if entities[index - 1] != "O" else f"I-{rng.choice(_TYPES)}"
+    return {"sentence": " ".join(words), "named_entity": entities, "pos": pos}
+
+
+def _phrase(rng: random.Random, words: list[str]) -> str:
+    start = rng.randrange(len(words))
+    return " ".join(words[start : start + rng.randint(1, 3)])
+
+
+def tagging(rng: random.Random, english: English) -> Sample:
+    """Entity and POS tags."""
+    return _tagged(rng, english.sentence(rng))
+
+
+def mixed(rng: random.Random, english: English) -> Sample:
+    """Tags, keyphrases and sentiment; relations on half, references on a quarter, translations on a fifth."""
+    words = english.sentence(rng)
+    sample = _tagged(rng, words)
+    sample["keyphrases"] = [_phrase(rng, words) for _ in range(rng.randint(1, 3))]
+    sample["sentiment"] = {"binary": rng.randrange(2), "categorical": rng.randint(1, 5)}
+    if rng.random() < 1 / 2:
+        sample["relations"] = [
+            {side: {"entity": _phrase(rng, words), "type": rng.choice(_TYPES)} for side in ("sub", "obj")}
+            | {"relation": rng.choice(_RELATIONS)}
+            for _ in range(rng.randint(1, 3))
+        ]
+    if rng.random() < 1 / 4:
+        second = english.sentence(rng)
+        references = [
+            {
+                "sentence_1_entity": _phrase(rng, words),
+                "sentence_2_entity": rng.choice(second),
+                "coreferent": rng.random() < 0.5,
+            }
+            for _ in range(rng.randint(1, 4))
+        ]
+        sample["coreference"] = [{"sentence_2": " ".join(second), "references": references}]
+    if rng.random() < 1 / 5:
+        sample["translations"] = {code: foreign(rng, code, len(words)) for code in rng.sample(LANGUAGES, 3)}
+    return sample
+
+
+def new_words(rng: random.Random, _: English) -> Sample:
+    """The worst case for a cache: no word comes twice."""
+    words = rng.randbytes(6 * 24).hex(" ", 6).split()
+    return {"sentence": " ".join(words), "named_entity": ["O"] * len(words), "pos": ["NN"] * len(words)}
+
+
+PROFILES: dict[str, Callable[[random.Random, English], Sample]] = {
+    "tagging": tagging,
+    "mixed": mixed,
+    "new-words": new_words,
+}
+_english = cache(English)
+
+
+def _block(profile: str, text: Path | None, seed: int, number: int) -> bytes:
+    rng, make = random.Random(f"{seed} {number}"), PROFILES[profile]
+    # Every other line has \u escapes, as Python writes by default.
+    lines = (
+        json.dumps(make(rng, _english(text)), ensure_ascii=line % 2 == 0) for line in range(_LINES_IN_A_BLOCK)
+    )
+    return "".join(f"{line}\n" for line in lines).encode()
+
+
+def write(profile: str, megabytes: float, out: Path, text: Path | None = None, seed: int = 0) -> None:
+    left, numbers = int(megabytes * 1e6), count()
+    with multiprocessing.Pool() as pool, out.open("wb") as file:
+        while left > 0:
+            for block in pool.map(partial(_block, profile, text, seed), islice(numbers, 16)):
+                if left > 0:
+                    left -= file.write(block[: block.find(b"\n", left) + 1 or None])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("profile", choices=PROFILES)
+    parser.add_argument("megabytes", type=float)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--text", type=Path, help="sentences to draw on, one a line, plain or gzip")
+    parser.add_argument("--seed", type=int, default=0)
+    write(**vars(parser.parse_args()))

@@ -1,0 +1,72 @@
+"""What sdkfast is compared with, each as a whole process: python peers.py NAME INPUT TOKENIZER_JSON OUT"""
+
+from __future__ import annotations
+
+import sys
+
+
+def pyarrow(source: str, _tokenizer: str, _out: str) -> None:
+    """Parses only."""
+    import pyarrow.json
+
+    assert pyarrow.json.read_json(source).num_rows
+
+
+def polars(source: str, _tokenizer: str, _out: str) -> None:
+    """Parses only."""
+    import polars
+
+    assert polars.read_ndjson(source).height
+
+
+def import_pyarrow(_source: str, _tokenizer: str, _out: str) -> None:
+    import pyarrow  # noqa: F401
+
+
+def copy(source: str, _tokenizer: str, out: str) -> None:
+    import shutil
+
+    shutil.copyfile(source, out)
+
+
+def nanotoken(source: str, tokenizer: str, _out: str) -> None:
+    """Gives the sentences' ids only, for WordPiece."""
+    import nanotoken
+
+    assert len(
+        nanotoken.WordPieceTokenizer(tokenizer).encode_files(
+            nanotoken.JsonlFileSource([source], field="sentence")
+        )
+    )
+
+
+def gigatoken(source: str, tokenizer: str, _out: str) -> None:
+    """Gives the sentences' ids only, for BPE."""
+    import gigatoken
+
+    assert len(
+        gigatoken.Tokenizer(tokenizer).encode_files(gigatoken.JsonlFileSource([source], field="sentence"))
+    )
+
+
+def tokenizers_1(source: str, tokenizer: str, _out: str) -> None:
+    """Gives the sentences' ids only. It reads no files, so pyarrow picks the sentences out."""
+    import pyarrow as pa
+    import pyarrow.json
+    import tokenizers
+
+    compiled = tokenizers.Tokenizer.from_file(tokenizer).compile()
+    only = pyarrow.json.ParseOptions(pa.schema({"sentence": pa.string()}), unexpected_field_behavior="ignore")
+    for batch in pyarrow.json.open_json(source, parse_options=only):
+        assert compiled.encode_batch(batch["sentence"].to_pylist())
+
+
+def datasets_map(source: str, tokenizer: str, out: str) -> None:
+    """Does the whole job for entity and POS tags."""
+    import recipe
+
+    recipe.convert(source, tokenizer, out)
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

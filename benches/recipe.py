@@ -1,0 +1,47 @@
+"""The usual way to token-classification input: `datasets.map` with a fast tokenizer and `word_ids`."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import datasets
+from transformers import AutoTokenizer
+
+TASKS = ("named_entity", "pos")
+
+
+def _iob2(tags: list[str]) -> list[str]:
+    return [
+        "B" + tag[1:] if tag.startswith("I-") and before[2:] != tag[2:] else tag
+        for before, tag in zip(["O", *tags], tags, strict=False)
+    ]
+
+
+def encode(batch: dict[str, Any], tokenizer: Any, label_ids: dict[str, dict[str, int]]) -> dict[str, Any]:
+    encoded = tokenizer([sentence.split() for sentence in batch["sentence"]], is_split_into_words=True)
+    columns = {"input_ids": encoded["input_ids"]} | {task: [] for task in label_ids}
+    for row in range(len(batch["sentence"])):
+        words = encoded.word_ids(row)
+        firsts = [
+            None if word == before else word for before, word in zip([None, *words], words, strict=False)
+        ]
+        for task, ids in label_ids.items():
+            tags = _iob2(batch[task][row]) if task == "named_entity" else batch[task][row]
+            columns[task].append([-100 if word is None else ids[tags[word]] for word in firsts])
+    return columns
+
+
+def convert(source: str, tokenizer_json: str, out: str) -> None:
+    """Takes the tokenizer and the label lists from a folder that sdkfast wrote."""
+    folder = Path(tokenizer_json).parent
+    tasks = json.loads((folder.parent / "manifest.json").read_bytes())["tasks"]
+    label_ids = {task: {name: number for number, name in enumerate(tasks[task]["labels"])} for task in TASKS}
+    raw = datasets.Dataset.from_json(source, cache_dir=os.path.join(out, "cache"))
+    arguments = {"tokenizer": AutoTokenizer.from_pretrained(folder), "label_ids": label_ids}
+    rows = raw.map(
+        encode, batched=True, num_proc=os.cpu_count(), remove_columns=raw.column_names, fn_kwargs=arguments
+    )
+    rows.save_to_disk(os.path.join(out, "rows"))

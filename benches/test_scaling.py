@@ -1,0 +1,50 @@
+"""How time and memory follow threads, size and compression."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import shutil
+from functools import partial
+
+import pytest
+import zstandard
+
+from bench import EXAMPLE, Bench
+
+
+@pytest.mark.parametrize("profile", ["tagging", "mixed"])
+def test_threads(bench: Bench, profile: str) -> None:
+    source, cores = bench.corpus(profile), os.cpu_count() or 1
+    counts = sorted({min(2**power, cores) for power in range(cores.bit_length() + 1)})
+    runs = [bench.ours(source, "--threads", str(count), name=f"threads={count}") for count in counts]
+    start_up = bench.ours(EXAMPLE, name="start-up")
+    comparison = bench.compare(f"{source.name} by threads", *runs, start_up)
+    for run in runs[1:]:
+        ratio = (run.seconds - start_up.seconds) / (runs[0].seconds - start_up.seconds)
+        comparison.notes.append(f"start-up aside, {run.name} takes {ratio:.3f} of the time of one thread")
+
+
+@pytest.mark.parametrize("profile", ["tagging", "new-words"])
+def test_sizes(bench: Bench, profile: str) -> None:
+    if bench.options.input:
+        pytest.skip("your own input has one size")
+    sources = {scale: bench.corpus(profile, scale) for scale in (1, 0.1, 10)}
+    runs = [
+        bench.ours(source, name=f"{bench.options.megabytes * scale:g} MB")
+        for scale, source in sources.items()
+    ]
+    bench.compare(f"{profile} by size", *runs)
+
+
+def test_compression(bench: Bench) -> None:
+    source = bench.corpus("tagging")
+    packed = {"gzip": bench.scratch / "input.jsonl.gz", "zstd": bench.scratch / "input.jsonl.zst"}
+    for name, opener in {"gzip": partial(gzip.open, compresslevel=6), "zstd": zstandard.open}.items():
+        with source.open("rb") as plain, opener(packed[name], "wb") as archive:
+            shutil.copyfileobj(plain, archive)
+    runs = []
+    for name, path in packed.items():
+        runs += [bench.ours(path, name=name), bench.peer("pyarrow", path)]
+        runs[-1].name = f"pyarrow, {name}"
+    bench.compare(f"{source.name} by compression", bench.ours(source, name="plain"), *runs)
