@@ -19,6 +19,28 @@ pub fn string_stops(block: &[u8; 16]) -> u32 {
     (control | bytes.simd_eq(u8x16::splat(b'"')) | bytes.simd_eq(u8x16::splat(b'\\'))).to_bitmask()
 }
 
+/// Visits, in order, each index at which both `rows`, of one length, hold their own of `bytes`.
+#[inline(always)]
+pub fn pairs_of(bytes: [u8; 2], rows: [&[u8]; 2], mut visit: impl FnMut(usize)) {
+    let len = rows[0].len();
+    let Some(last_block) = len.checked_sub(16) else {
+        return (0..len).filter(|at| [rows[0][*at], rows[1][*at]] == bytes).for_each(visit);
+    };
+    for start in (0..len).step_by(16) {
+        // The last block overlaps the one before it.
+        let from = start.min(last_block);
+        let found = |row: usize| {
+            u8x16::from_array(*rows[row][from..].first_chunk().expect("16 bytes"))
+                .simd_eq(u8x16::splat(bytes[row]))
+        };
+        let mut places = (found(0) & found(1)).to_bitmask() >> (start - from);
+        while places != 0 {
+            visit(start + places.trailing_zeros() as usize);
+            places &= places - 1;
+        }
+    }
+}
+
 /// Starts loading `value` into the processor's cache.
 #[inline(always)]
 pub fn prefetch<T>(value: &T) {

@@ -1,12 +1,13 @@
 //! A strict pull reader for JSON (RFC 8259) that builds no tree.
 //!
-//! It exists because tag lists are most of a file: reading them as plain strings through a general
-//! parser costs several times what [`Cursor::short_strings`] does. `benches/stages.rs` compares.
+//! It exists because tag lists are most of a file, and [`Cursor::known_elements`] reads them faster
+//! than a general parser skips them. `benches/stages.rs` compares.
 
 mod cursor;
 mod string;
 
 pub use cursor::{Cursor, Kind};
+pub use string::Stride;
 
 use crate::problem::Code;
 

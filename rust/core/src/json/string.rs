@@ -110,35 +110,59 @@ impl<'a> Cursor<'a> {
         Some(unit)
     }
 
-    /// Reads a run of array elements that are strings of at most seven bytes, starting with the one
-    /// at the cursor, and stops right after the last. `accept` is given each as a little-endian
-    /// word that includes the closing quote. It must take only strings that it knows to be free of
-    /// escapes and control characters; at the first that it refuses, the run ends.
-    ///
-    /// Tells whether any element was read.
+    /// Passes a run of string elements of an array, starting with the one at the cursor, and stops at
+    /// the opening quote of the first that `accept` refuses. That is given each element's [`Stride`],
+    /// and must take only those that [`Self::stride_from`] has given before.
     #[inline(always)]
-    pub fn short_strings(&mut self, mut accept: impl FnMut(u64) -> bool) -> bool {
-        const ONES: u64 = u64::MAX / 255;
-        let bytes = self.text.as_bytes();
-        let (first, mut start) = (self.at, self.at + 1);
-        while let Some(window) = bytes.get(start..).and_then(<[u8]>::first_chunk::<12>) {
-            let word = u64::from_le_bytes(*window.first_chunk().expect("12 bytes"));
-            let unquoted = word ^ (ONES * u64::from(b'"'));
-            let quotes = unquoted.wrapping_sub(ONES) & !unquoted & (ONES * 0x80);
-            if quotes == 0 || !accept(word & (quotes ^ (quotes - 1))) {
-                break;
+    pub fn known_elements(&mut self, mut accept: impl FnMut(Stride) -> bool) {
+        // Finding a block's quotes at once frees each element from waiting for the one before it.
+        while let Some(window) = self.text.as_bytes()[self.at..].first_chunk::<{ 64 + 17 }>() {
+            let mut quotes = simd::positions_of(b'"', window.first_chunk().expect("64 bytes"));
+            let mut open = 0;
+            loop {
+                quotes &= quotes.wrapping_sub(1);
+                quotes &= quotes.wrapping_sub(1);
+                if quotes == 0 {
+                    break;
+                }
+                let next = quotes.trailing_zeros() as usize;
+                let bytes = u128::from_le_bytes(*window[(open & 63) + 1..].first_chunk().expect("16 bytes"));
+                if !accept(bytes & LOW_BYTES[(next - open) & 63]) {
+                    self.at += open;
+                    return;
+                }
+                open = next;
             }
-            let len = ((quotes.trailing_zeros() as usize / 8) & 7) + 1;
-            self.at = start + len;
-            start = match window[len..len + 4] {
-                [b',', b' ', b'"', _] => self.at + 3,
-                [b',', b'"', ..] => self.at + 2,
-                _ => break,
-            };
+            self.at += open;
+            if open == 0 {
+                return;
+            }
         }
-        self.at != first
+    }
+
+    /// The stride of the string just read, which opened at `start`, if it is a short and plain one.
+    pub fn stride_from(&self, start: usize) -> Option<Stride> {
+        let bytes = self.text.as_bytes();
+        let separator = [&b",\""[..], b", \""].into_iter().find(|one| bytes[self.at..].starts_with(one))?;
+        let stride = &bytes[start + 1..self.at + separator.len()];
+        let mut padded = [0; 16];
+        padded.get_mut(..stride.len()).filter(|_| !stride.contains(&b'\\'))?.copy_from_slice(stride);
+        Some(u128::from_le_bytes(padded))
     }
 }
+
+/// The bytes after a string's opening quote, up to and with that of the next element; 0 if over 16.
+pub type Stride = u128;
+
+static LOW_BYTES: [u128; 64] = {
+    let mut masks = [0; 64];
+    let mut count = 1;
+    while count <= 16 {
+        masks[count] = u128::MAX >> (128 - 8 * count);
+        count += 1;
+    }
+    masks
+};
 
 /// -1 for a byte that is no hex digit, which makes the whole number negative.
 static HEX_VALUES: [i8; 256] = {

@@ -48,7 +48,7 @@ impl Iob2 {
 }
 
 /// An input tag, in the form that makes the step to IOB2 free of branches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct EntityTag {
     /// Its IOB2 id where it opens an entity.
     opening: i16,
@@ -62,7 +62,8 @@ impl EntityTag {
     /// Its IOB2 id. `open` carries the state from word to word, and starts as -1.
     #[inline(always)]
     pub fn in_iob2(self, open: &mut i16) -> i16 {
-        if std::mem::replace(open, self.leaves_open) == self.opening { self.continuing } else { self.opening }
+        let continues = std::mem::replace(open, self.leaves_open) == self.opening;
+        std::hint::select_unpredictable(continues, self.continuing, self.opening)
     }
 }
 

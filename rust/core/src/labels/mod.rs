@@ -7,7 +7,7 @@ use foldhash::HashMap;
 pub use entities::{EntityLabels, EntityTag, Iob2, entity_type};
 
 use crate::problem::{Quoted, did_you_mean};
-use crate::sample::{Symbol, Symbols};
+use crate::sample::Symbols;
 
 /// What a spelling stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,31 +68,25 @@ pub fn respelled_label_message(spelling: &str, meant: &str) -> String {
 }
 
 /// Remembers what each of a parser's symbols stands for.
+#[derive(Default)]
 pub struct Meanings<T> {
-    by_symbol: Vec<Option<Meant<T>>>,
+    /// Each with whether it is known and spelled exactly. No `Option`, so that reading needs no branch.
+    by_symbol: Vec<(T, bool)>,
     generation: u64,
 }
 
-impl<T> Default for Meanings<T> {
-    fn default() -> Self {
-        Self { by_symbol: Vec::new(), generation: 0 }
-    }
-}
-
-impl<T: Copy> Meanings<T> {
-    /// Takes in the symbols that are new since the last call.
+impl<T: Default> Meanings<T> {
+    /// Indexed by symbol. Takes in the symbols that are new since the last call.
     #[inline]
-    pub fn catch_up(&mut self, symbols: &Symbols, resolve: impl Fn(&str) -> Option<Meant<T>>) {
+    pub fn of(&mut self, symbols: &Symbols, resolve: impl Fn(&str) -> Option<Meant<T>>) -> &[(T, bool)] {
         if self.generation != symbols.generation() {
             self.generation = symbols.generation();
             self.by_symbol.clear();
         }
-        let new = &symbols.spellings()[self.by_symbol.len()..];
-        self.by_symbol.extend(new.iter().map(|spelling| resolve(spelling)));
-    }
-
-    #[inline(always)]
-    pub fn get(&self, symbol: Symbol) -> Option<Meant<T>> {
-        self.by_symbol[symbol as usize]
+        for spelling in &symbols.spellings()[self.by_symbol.len()..] {
+            self.by_symbol
+                .push(resolve(spelling).map(|meant| (meant.label, !meant.is_respelled)).unwrap_or_default());
+        }
+        &self.by_symbol
     }
 }

@@ -1,11 +1,14 @@
 //! Gives each distinct spelling of a tag a small number, so that tags are compared and looked up
 //! as numbers.
 
-use crate::json::{Cursor, Parsed};
+use crate::json::{Cursor, Parsed, Stride};
 
 pub type Symbol = u32;
 
-const SHORT_SLOTS: usize = 1 << 10;
+const STRIDE_SLOTS: usize = 1 << 11;
+/// No text is all 0xFF.
+const NO_STRIDE: (Stride, Symbol) = (Stride::MAX, 0);
+const MAX_REHASHES: u32 = 64;
 /// Real files have some dozens of tags, but a broken one may have a new tag for every word.
 const MAX_SPELLINGS: usize = 1 << 14;
 const MAX_SPELLED_BYTES: usize = 1 << 22;
@@ -14,8 +17,10 @@ pub struct Symbols {
     spellings: Vec<Box<str>>,
     spelled_bytes: usize,
     numbers: foldhash::HashMap<Box<str>, Symbol>,
-    /// Spellings that fit in a word with their closing quote. On a collision the latest stays.
-    short: Box<[(u64, Symbol); SHORT_SLOTS]>,
+    strides: Box<[(Stride, Symbol); STRIDE_SLOTS]>,
+    /// Changed on a collision, until the file's tags have a slot each. After that, the latest stays.
+    multiplier: u64,
+    rehashes: u32,
     unescaped: String,
     generation: u64,
 }
@@ -26,7 +31,9 @@ impl Default for Symbols {
             spellings: Vec::new(),
             spelled_bytes: 0,
             numbers: Default::default(),
-            short: Box::new([(0, 0); SHORT_SLOTS]),
+            strides: Box::new([NO_STRIDE; STRIDE_SLOTS]),
+            multiplier: 0x9e37_79b9_7f4a_7c15,
+            rehashes: 0,
             unescaped: String::new(),
             generation: 0,
         }
@@ -34,8 +41,9 @@ impl Default for Symbols {
 }
 
 #[inline(always)]
-fn short_slot(word: u64) -> usize {
-    (word.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (u64::BITS - SHORT_SLOTS.ilog2())) as usize
+fn slot_of(stride: Stride, multiplier: u64) -> usize {
+    let folded = (stride as u64).wrapping_add((stride >> 64) as u64);
+    (folded.wrapping_mul(multiplier) >> (u64::BITS - STRIDE_SLOTS.ilog2())) as usize
 }
 
 impl Symbols {
@@ -57,20 +65,18 @@ impl Symbols {
         }
     }
 
-    /// Reads the string at the cursor, and as many further elements of its array as come cheaply.
+    /// Reads the elements at the cursor that come cheaply, and one more.
     #[inline]
     pub(super) fn read(&mut self, cursor: &mut Cursor, tags: &mut Vec<Symbol>) -> Parsed<()> {
-        let short = &*self.short;
-        let any_read = cursor.short_strings(|word| {
-            let (known, symbol) = short[short_slot(word)];
-            if known == word {
+        let (strides, multiplier) = (&*self.strides, self.multiplier);
+        cursor.known_elements(|stride| {
+            let (known, symbol) = strides[slot_of(stride, multiplier)];
+            if known == stride {
                 tags.push(symbol);
             }
-            known == word
+            known == stride
         });
-        if !any_read {
-            tags.push(self.read_one(cursor)?);
-        }
+        tags.push(self.read_one(cursor)?);
         Ok(())
     }
 
@@ -85,14 +91,19 @@ impl Symbols {
             self.spelled_bytes += spelling.len();
             symbol
         });
-        let has_escapes = cursor.position() - start != spelling.len() + 2;
-        if spelling.len() < 8 && !has_escapes {
-            let mut word = [0; 8];
-            word[..spelling.len()].copy_from_slice(spelling.as_bytes());
-            word[spelling.len()] = b'"';
-            let word = u64::from_le_bytes(word);
-            self.short[short_slot(word)] = (word, symbol);
+        if let Some(stride) = cursor.stride_from(start) {
+            self.remember(stride, symbol);
         }
         Ok(symbol)
+    }
+
+    fn remember(&mut self, stride: Stride, symbol: Symbol) {
+        let (taken_by, _) = self.strides[slot_of(stride, self.multiplier)];
+        if taken_by != stride && taken_by != NO_STRIDE.0 && self.rehashes < MAX_REHASHES {
+            self.strides.fill(NO_STRIDE);
+            self.multiplier = self.multiplier.wrapping_mul(0xd134_2543_de82_ef95);
+            self.rehashes += 1;
+        }
+        self.strides[slot_of(stride, self.multiplier)] = (stride, symbol);
     }
 }

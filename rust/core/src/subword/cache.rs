@@ -28,9 +28,10 @@ const MAX_TOKENS: usize = 127;
 const VACANT: u64 = 0;
 const BEING_WRITTEN: u64 = u64::MAX;
 
-/// A short segment's bytes and length, or a long one's hash and length.
+/// A short segment's bytes and length, or a long one's hash and length. As an array, it would pass
+/// through memory and stall the hot loop.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Key([u64; 2]);
+pub struct Key(u64, u64);
 
 /// For each length: the masks that keep so many bytes, and the length tag.
 static KEY_SHAPES: [[u64; 4]; INLINE_KEY_BYTES + 1] = {
@@ -53,18 +54,18 @@ impl Key {
             return Self::hashed(&padded[..len]);
         };
         let bytes = u128::from_le_bytes(*bytes);
-        Self([bytes as u64 & low, (bytes >> 64) as u64 & high | tag])
+        Self(bytes as u64 & low, (bytes >> 64) as u64 & high | tag)
     }
 
     #[inline(never)]
     fn hashed(segment: &[u8]) -> Self {
         let hash = if segment.len() > MAX_KEY_BYTES { 0 } else { xxhash_rust::xxh3::xxh3_64(segment) };
-        Self([hash, 1 << 63 | segment.len() as u64])
+        Self(hash, 1 << 63 | segment.len() as u64)
     }
 
     #[inline(always)]
     pub fn is_inline(self) -> bool {
-        self.0[1] >> 63 == 0
+        self.1 >> 63 == 0
     }
 }
 
@@ -158,8 +159,7 @@ impl Table {
 
     #[inline(always)]
     fn slot(&self, key: Key, probe: usize) -> &Slot {
-        let product =
-            u128::from(key.0[0] ^ 0x243f_6a88_85a3_08d3) * u128::from(key.0[1] ^ 0x1319_8a2e_0370_7345);
+        let product = u128::from(key.0 ^ 0x243f_6a88_85a3_08d3) * u128::from(key.1 ^ 0x1319_8a2e_0370_7345);
         let hash = product as usize ^ (product >> 64) as usize;
         // The second probe stays in the cache line of the first.
         &self.slots[(hash ^ probe) & (self.slots.len() - 1)]
@@ -178,7 +178,7 @@ impl Table {
 
     #[inline(always)]
     fn read(slot: &Slot, key: Key) -> Option<Entry> {
-        (slot.key[1].load(Acquire) == key.0[1] && slot.key[0].load(Relaxed) == key.0[0])
+        (slot.key[1].load(Acquire) == key.1 && slot.key[0].load(Relaxed) == key.0)
             .then(|| Entry([slot.entry[0].load(Relaxed), slot.entry[1].load(Relaxed)]))
     }
 
@@ -244,8 +244,8 @@ impl Table {
         let about = (place as u64) << 32 | u64::from(oddities.0) << 54 | (tokens.len() as u64) << 57;
         slot.entry[0].store(id(0) | id(1) << 32, Relaxed);
         slot.entry[1].store(id(2) | about, Relaxed);
-        slot.key[0].store(key.0[0], Relaxed);
-        slot.key[1].store(key.0[1], Release);
+        slot.key[0].store(key.0, Relaxed);
+        slot.key[1].store(key.1, Release);
     }
 
     fn is_full(&self) -> bool {

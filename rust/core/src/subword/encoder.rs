@@ -98,7 +98,8 @@ impl Encoder {
         let cut = encoded.cuts.partition_point(|cut| *cut <= at) - 1;
         let start = encoded.cuts[cut];
         // No token starts on the space that opens a segment.
-        if cut + 1 < encoded.cuts.len() && (start == at || (start + 1 == at && start != 0)) {
+        let opens_with_space = || start != 0 || (encoded.is_regular() && text.starts_with(' '));
+        if cut + 1 < encoded.cuts.len() && (start == at || (start + 1 == at && opens_with_space())) {
             return Ok(encoded.token_cuts[cut] as usize);
         }
         if at as usize == text.len() && encoded.is_regular() {
@@ -244,14 +245,13 @@ impl Subwords {
     }
 
     fn encode_afresh(&mut self, segment: &str) -> Result<Oddities> {
-        self.tokenizer.encode(segment, &mut self.scratch, &mut self.tokens)?;
-        let word = segment.strip_prefix(' ').unwrap_or(segment);
+        let is_one_word = self.tokenizer.encode(segment, &mut self.scratch, &mut self.tokens)?;
         let of_word = match &self.tokens[..] {
             [first, rest @ ..] if Some(first.id) == self.tokenizer.lone_space() => rest,
             all => all,
         };
         let mut oddities = Oddities::NONE;
-        if word.is_empty() || word.contains(char::is_whitespace) {
+        if !is_one_word {
             oddities |= Oddities::SPACING;
         }
         if of_word.is_empty() || of_word.iter().any(|token| token.span.is_empty()) {

@@ -159,21 +159,28 @@ impl Tokenizer {
         self.special_needles.find(text)
     }
 
-    /// Sets `tokens` to those of `text`, without the template's.
-    pub fn encode(&self, text: &str, scratch: &mut Scratch, tokens: &mut Vec<Token>) -> Result<()> {
+    /// Sets `tokens` to those of `text`, without the template's. Tells whether `text` is one word, with
+    /// at most a U+0020 before it.
+    pub fn encode(&self, text: &str, scratch: &mut Scratch, tokens: &mut Vec<Token>) -> Result<bool> {
         tokens.clear();
-        if !self.encode_natively(text, scratch, tokens) {
+        let is_native = self.encode_natively(text, scratch, tokens);
+        if !is_native {
             self.library.encode(&self.model, text, &mut scratch.workspace, tokens)?;
         }
+        let word = text.strip_prefix(' ').unwrap_or(text);
+        let is_one_word = !word.is_empty() && !has_whitespace(word);
         let mut reached = Span::default();
         for index in 0..tokens.len() {
             // Callers search spans by bisection, so they must never step back.
-            let span = self.trimmed(tokens[index], tokens.get(index + 1), text);
+            let span = match is_native && is_one_word && index > 0 && tokens[index].span.start > 0 {
+                true => tokens[index].span,
+                false => self.trimmed(tokens[index], tokens.get(index + 1), text),
+            };
             reached = Span { start: span.start.max(reached.start), end: span.end.max(reached.end) };
             tokens[index].span =
                 if span.is_empty() { Span { start: reached.end, ..reached } } else { reached };
         }
-        Ok(())
+        Ok(is_one_word)
     }
 
     fn encode_natively(&self, text: &str, scratch: &mut Scratch, tokens: &mut Vec<Token>) -> bool {
@@ -222,6 +229,14 @@ impl Tokenizer {
         }
         Span::new(start, start + length)
     }
+}
+
+/// Most words hold no byte that whitespace starts with, and need not be decoded.
+#[inline]
+fn has_whitespace(text: &str) -> bool {
+    let may_start_whitespace = |byte: u8| matches!(byte, 0..=b' ' | 0xc2 | 0xe1..=0xe3);
+    text.bytes().fold(false, |any, byte| any | may_start_whitespace(byte))
+        && text.contains(char::is_whitespace)
 }
 
 /// Gives added tokens their ids as the library does, whatever ids the file lists for them.

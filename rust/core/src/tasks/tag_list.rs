@@ -12,7 +12,7 @@ use crate::text::words::{self, Fit, PADDED_LENGTH};
 
 /// A task's set of tags.
 pub trait TagSet {
-    type Tag: Copy;
+    type Tag: Copy + Default;
 
     /// Whether these surplus tags are the exporter's padding.
     fn is_padding(surplus: &[Symbol], symbols: &Symbols) -> bool;
@@ -60,6 +60,7 @@ pub struct TagList<S: TagSet> {
     set: S,
     meanings: Meanings<S::Tag>,
     words: Vec<Span>,
+    /// Only grows; a list uses its start.
     labels: Vec<i16>,
 }
 
@@ -87,14 +88,16 @@ impl<S: TagSet> TagList<S> {
             return None;
         };
 
-        self.meanings.catch_up(symbols, |spelling| self.set.resolve(spelling));
+        let meanings = self.meanings.of(symbols, |spelling| self.set.resolve(spelling));
+        if self.labels.len() < of_words.len() {
+            self.labels.resize(of_words.len(), 0);
+        }
         let (mut state, mut all_are_exact) = (-1, true);
-        self.labels.clear();
-        self.labels.extend(of_words.iter().map(|symbol| {
-            let meant = self.meanings.get(*symbol);
-            all_are_exact &= meant.is_some_and(|meant| !meant.is_respelled);
-            meant.map_or(0, |meant| S::label(meant.label, &mut state))
-        }));
+        for (label, symbol) in self.labels.iter_mut().zip(&*of_words) {
+            let (tag, is_exact) = meanings[*symbol as usize];
+            all_are_exact &= is_exact;
+            *label = S::label(tag, &mut state);
+        }
         if !all_are_exact {
             self.report_spellings(cx, &of_words)?;
         }
@@ -107,20 +110,20 @@ impl<S: TagSet> TagList<S> {
             });
         }
         let are_segments = sentence.is_regular() && segment_count == of_words.len();
-        Some(((!are_segments).then_some(&self.words), &self.labels))
+        Some(((!are_segments).then_some(&self.words), &self.labels[..of_words.len()]))
     }
 
     /// Gives nothing if a tag is unknown.
-    fn report_spellings(&self, cx: &mut Context, tags: &[Symbol]) -> Option<()> {
+    fn report_spellings(&mut self, cx: &mut Context, tags: &[Symbol]) -> Option<()> {
         let (spellings, names) = (cx.line.symbols.spellings(), &cx.plan.labels);
-        let first = |wanted: fn(Option<Meant<S::Tag>>) -> bool| {
-            tags.iter().find(|tag| wanted(self.meanings.get(**tag))).map(|tag| &*spellings[*tag as usize])
-        };
-        if let Some(unknown) = first(|meant| meant.is_none()) {
+        let meanings = self.meanings.of(cx.line.symbols, |spelling| self.set.resolve(spelling));
+        let mut inexact =
+            tags.iter().filter(|tag| !meanings[**tag as usize].1).map(|tag| &*spellings[*tag as usize]);
+        if let Some(unknown) = inexact.clone().find(|spelling| self.set.resolve(spelling).is_none()) {
             cx.report(Code::UnknownLabel, || unknown_label_message(unknown, names));
             return None;
         }
-        let respelled = first(|meant| meant.is_some_and(|meant| meant.is_respelled))?;
+        let respelled = inexact.next()?;
         cx.report(Code::LabelRespelled, || {
             respelled_label_message(respelled, &self.set.proper_spelling(respelled))
         });

@@ -80,8 +80,11 @@ impl Aligner {
                 labels[first_token(cut[0])..cut[1] as usize].fill(self.continuing(*tag));
             }
         }
-        for (cut, tag) in sentence.token_cuts().iter().zip(tags) {
-            labels[first_token(*cut)] = *tag;
+        let words = sentence.token_cuts().iter().zip(tags);
+        if lone_space < 0 {
+            words.for_each(|(cut, tag)| labels[*cut as usize] = *tag);
+        } else {
+            words.for_each(|(cut, tag)| labels[first_token(*cut)] = *tag);
         }
         Ok(())
     }
@@ -92,7 +95,11 @@ impl Aligner {
         let count = part.taken.len();
         let [offset] = cx.start_row([part])?;
         let start = cx.table.tags.len() + offset;
-        cx.table.tags.resize(cx.table.ids.len(), IGNORED);
+        // Whole blocks are a few stores, where an exact count is a loop of unpredictable length.
+        while cx.table.tags.len() < cx.table.ids.len() {
+            cx.table.tags.extend_from_slice(&[IGNORED; 64]);
+        }
+        cx.table.tags.truncate(cx.table.ids.len());
         cx.table.ints[0].push(first_word as i32);
         Ok(start..start + count)
     }

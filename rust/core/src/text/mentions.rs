@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use super::fold::Folded;
 use super::script::cuts_a_run;
 use super::words;
-use crate::Span;
+use crate::{Span, simd};
 
 /// Restarting a search after each match costs the needle's length, so a long one gets an automaton.
 const LONG_NEEDLE: usize = 256;
@@ -31,11 +31,12 @@ fn occurrences(text: &str, needle: &str, mut visit: impl FnMut(Span)) {
     // Sentences are short, so a search that needs no set-up beats a cleverer one.
     let (text, needle) = (text.as_bytes(), needle.as_bytes());
     let last = needle.len() - 1;
-    for start in memchr::memchr_iter(needle[0], &text[..text.len() - last]) {
-        if text[start + last] == needle[last] && text[start..].starts_with(needle) {
+    let (firsts, lasts) = (&text[..text.len() - last], &text[last..]);
+    simd::pairs_of([needle[0], needle[last]], [firsts, lasts], |start| {
+        if text[start..].starts_with(needle) {
             visit(Span::new(start, start + needle.len()));
         }
-    }
+    });
 }
 
 /// The places where a mention may be, the likeliest first.
