@@ -33,11 +33,9 @@ def nanotoken(source: str, tokenizer: str, _out: str) -> None:
     """Gives the sentences' ids only, for WordPiece."""
     import nanotoken
 
-    assert len(
-        nanotoken.WordPieceTokenizer(tokenizer).encode_files(
-            nanotoken.JsonlFileSource([source], field="sentence")
-        )
-    )
+    with open(tokenizer, "rb") as file:
+        loaded = nanotoken.WordPieceTokenizer.from_json(file.read())
+    assert len(loaded.encode_files(nanotoken.JsonlFileSource([source], field="sentence")))
 
 
 def gigatoken(source: str, tokenizer: str, _out: str) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import os
+import shlex
 import shutil
 from functools import partial
 
@@ -11,6 +12,7 @@ import pytest
 import zstandard
 
 from bench import EXAMPLE, Bench
+from processes import Process
 
 
 @pytest.mark.parametrize("profile", ["tagging", "mixed"])
@@ -19,7 +21,13 @@ def test_threads(bench: Bench, profile: str) -> None:
     counts = sorted({min(2**power, cores) for power in range(cores.bit_length() + 1)})
     runs = [bench.ours(source, "--threads", str(count), name=f"threads={count}") for count in counts]
     start_up = bench.ours(EXAMPLE, name="start-up")
-    comparison = bench.compare(f"{source.name} by threads", *runs, start_up)
+    # Cores that share a cache or a host slow each other down, whatever runs on them.
+    copies = [bench.ours(source, "--threads", "1", name=f"copies/{number}") for number in range(cores)]
+    script = " & ".join([*(shlex.join(map(str, copy.arguments)) for copy in copies), "wait"])
+    apart = Process(f"{cores} processes at once", ["/bin/sh", "-c", script], bench.scratch / "copies")
+    comparison = bench.compare(f"{source.name} by threads", *runs, apart, start_up)
+    floor = (apart.seconds - start_up.seconds) / (runs[0].seconds - start_up.seconds) / cores
+    comparison.notes.append(f"separate processes, which share nothing, scale to {floor:.3f}")
     for run in runs[1:]:
         ratio = (run.seconds - start_up.seconds) / (runs[0].seconds - start_up.seconds)
         comparison.notes.append(f"start-up aside, {run.name} takes {ratio:.3f} of the time of one thread")

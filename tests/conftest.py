@@ -2,6 +2,7 @@ from itertools import count
 
 import pytest
 
+import generate
 import sdkfast
 from support import write
 
@@ -17,3 +18,12 @@ def convert(tmp_path):
         return sdkfast.convert(source, tmp_path / f"out-{number}", **{"tokenizer": "none", **options})
 
     return convert
+
+
+@pytest.fixture(scope="session")
+def varied(tmp_path_factory):
+    """A corpus of all eight tables, with rows of many lengths."""
+    folder = tmp_path_factory.mktemp("varied")
+    return sdkfast.convert(
+        write(folder / "in.jsonl", generate.samples("varied", 1200)), folder / "out", max_length=128
+    )

@@ -84,3 +84,41 @@ def tagged(number):
         "pos": ["NNP", "VBD", "CD", "NNS"],
         "sentiment": {"binary": number % 2},
     }
+
+
+def tiny_model(corpus, task):
+    """An untrained stock model with the head that the task needs."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    size = len(corpus.tokenizer(task))
+    if task == "translations":
+        config = transformers.T5Config(
+            vocab_size=size, d_model=16, d_kv=8, d_ff=32, num_layers=1, num_heads=2, decoder_start_token_id=0
+        )
+        return transformers.AutoModelForSeq2SeqLM.from_config(config)
+    config = transformers.BertConfig(
+        vocab_size=size,
+        hidden_size=16,
+        num_hidden_layers=1,
+        num_attention_heads=2,
+        intermediate_size=32,
+        initializer_range=0.2,
+        **corpus.label_maps(task),
+    )
+    head = "Sequence" if "label" in corpus.table(task).column_names else "Token"
+    return getattr(transformers, f"AutoModelFor{head}Classification").from_config(config)
+
+
+def training_arguments(folder, **changes):
+    import transformers
+
+    quiet = {
+        "use_cpu": True,
+        "report_to": [],
+        "disable_tqdm": True,
+        "save_strategy": "no",
+        "dataloader_pin_memory": False,
+    }
+    return transformers.TrainingArguments(str(folder), **{"learning_rate": 2e-2, **quiet, **changes})

@@ -3,6 +3,8 @@
 Everything public is named here. Modules that start with an underscore may change in any release.
 """
 
+from typing import TYPE_CHECKING
+
 from sdkfast._convert import convert
 from sdkfast._corpus import Corpus, load
 from sdkfast._errors import (
@@ -17,17 +19,56 @@ from sdkfast._errors import (
 from sdkfast._native import VERSION as __version__
 from sdkfast._stream import stream
 
+if TYPE_CHECKING:
+    from sdkfast._batching.iterable_dataset import stream_dataset
+    from sdkfast._batching.mixed import MixedBatches
+    from sdkfast._batching.stored import Batches
+    from sdkfast._batching.streamed import StreamedBatches, stream_batches
+    from sdkfast._decoding.decode import write_jsonl
+    from sdkfast._decoding.encode import Encoded
+
 __all__ = [
+    "Batches",
     "Corpus",
     "DataError",
     "DataWarning",
+    "Encoded",
     "Error",
     "FileError",
     "MissingExtraError",
+    "MixedBatches",
+    "StreamedBatches",
     "TokenizerError",
     "UsageError",
     "__version__",
     "convert",
     "load",
     "stream",
+    "stream_batches",
+    "stream_dataset",
+    "write_jsonl",
 ]
+
+# These need NumPy and pyarrow, which take longer to import than a small file takes to convert.
+_IMPORTED_ON_USE = {
+    "Batches": "_batching.stored",
+    "Encoded": "_decoding.encode",
+    "MixedBatches": "_batching.mixed",
+    "StreamedBatches": "_batching.streamed",
+    "stream_batches": "_batching.streamed",
+    "stream_dataset": "_batching.iterable_dataset",
+    "write_jsonl": "_decoding.decode",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if name not in _IMPORTED_ON_USE:
+            raise AttributeError(f"module 'sdkfast' has no attribute {name!r}")
+        return getattr(import_module(f"sdkfast.{_IMPORTED_ON_USE[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -57,7 +57,7 @@ def needs_extra(extra: str) -> Iterator[None]:
     except ModuleNotFoundError as cause:
         raise MissingExtraError(
             f"this needs the package {cause.name}, which comes with the extra sdkfast[{extra}]; "
-            f"install it with: pip install {extra}"
+            f"install it with: pip install {cause.name and cause.name.partition('.')[0]}"
         ) from cause
 
 

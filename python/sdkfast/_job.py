@@ -21,10 +21,10 @@ class Job:
         self.has_splits = options.split is not None or any(source.split for source in sources)
         if options.split is not None and any(source.split for source in sources):
             raise UsageError("inputs that name their splits cannot be split again with --split")
-        self._splits = list(
+        self.splits = list(
             options.split or dict.fromkeys(source.split or _sources.DEFAULT_SPLIT for source in sources)
         )
-        if len({split.lower() for split in self._splits}) < len(self._splits):
+        if len({split.lower() for split in self.splits}) < len(self.splits):
             raise UsageError("the names of splits must differ in more than letter case")
         self._links: _native.Links | None = None
         self.tokenizers, self.main_tokenizer = _tokenizers.load_for_tasks(options)
@@ -72,7 +72,7 @@ class Job:
                 }
                 for task, tokenizer in self.tokenizers.items()
             ],
-            "splits": self._splits,
+            "splits": self.splits,
             "hashed_split": {"shares": shares, "seed": options.seed, "by": key} if shares else None,
             "markers": options.markers,
             "label_all_subwords": options.label_all_subwords,
@@ -85,7 +85,7 @@ class Job:
             "threads": options.threads,
         }
         sources = [
-            (path, name, 0 if options.split else self._splits.index(split or _sources.DEFAULT_SPLIT))
+            (path, name, 0 if options.split else self.splits.index(split or _sources.DEFAULT_SPLIT))
             for path, name, split in self.sources
         ]
         return _native.Job(

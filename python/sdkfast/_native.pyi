@@ -1,7 +1,9 @@
 from collections.abc import Callable, Sequence
-from typing import Self, final
+from typing import Any, Self, final
 
+import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 VERSION: str
 
@@ -49,4 +51,26 @@ class Job:
         self, infer_labels: bool, progress: Callable[[int], object]
     ) -> tuple[dict[str, list[str]], Links]: ...
     def convert(self, folder: str, progress: Callable[[int], object]) -> str: ...
+    def schemas(self) -> list[pa.Schema]: ...
     def stream(self) -> Stream: ...
+
+def permutation(count: int, seeds: Sequence[int]) -> NDArray[np.uint32]: ...
+
+@final
+class Epoch:
+    def __len__(self) -> int: ...
+
+@final
+class Batcher:
+    def __new__(
+        cls,
+        table: pa.RecordBatchReader,
+        chosen: NDArray[np.uint32] | None,
+        target_column: int | None,
+        pad_values: Sequence[int],
+        pads_left: bool,
+        rules: str,
+    ) -> Self: ...
+    def first_oversized(self) -> int | None: ...
+    def plan(self, draw: Sequence[int]) -> Epoch: ...
+    def gather(self, epoch: Epoch, step: int, rank: int, with_rows: bool) -> list[Any]: ...

@@ -13,7 +13,7 @@ from sdkfast._errors import UsageError, unknown
 DEFAULT_TOKENIZER = "google-bert/bert-base-multilingual-cased"
 DEFAULT_MAX_LINE_BYTES = 64 << 20
 MARKERS = ("punctuation", "typed", "tokens", "none")
-KEEPABLE = ("text", "word_ids", "offsets", "types")
+KEEPABLE = ("text", "word_ids", "offsets", "types", "origins")
 SENTIMENT_SCALES = ("1-5", "0-4")
 
 StrPath = str | os.PathLike[str]
@@ -53,25 +53,26 @@ class Checked:
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
 
         self.tokenizer = options.get("tokenizer", DEFAULT_TOKENIZER)
-        self.tasks = _tasks.named(_names(given.get("tasks", _tasks.DEFAULT_LABELS), "tasks"))
+        self.tasks = _tasks.named(names(given.get("tasks", _tasks.DEFAULT_LABELS), "tasks"))
         if not self.tasks:
             raise UsageError("--tasks names no task")
         labels = typed(given.get("labels", {}), "labels", str | os.PathLike | Mapping, "a file or a mapping")
         self.infers_labels: bool = labels == "infer"
         self.labels = _tasks.DEFAULT_LABELS | ({} if self.infers_labels else _tasks.label_lists(labels))
         self.max_length = whole(given["max_length"], "max_length", 1) if "max_length" in given else None
-        self.markers = _one_of(given.get("markers", MARKERS[0]), "marker style", MARKERS)
+        self.markers = one_of(given.get("markers", MARKERS[0]), "marker style", MARKERS)
         self.label_all_subwords = bool(given.get("label_all_subwords"))
         self.translate_from_english = bool(given.get("translate_from_english"))
         self.source_prefix: str = typed(given.get("source_prefix", ""), "source_prefix", str, "a string")
         for placeholder in re.findall(r"\{(\w+)\}", self.source_prefix):
-            _one_of(placeholder, "--source-prefix placeholder", ("language", "language_name"))
-        self.sentiment_scale = _one_of(
+            one_of(placeholder, "--source-prefix placeholder", ("language", "language_name"))
+        self.sentiment_scale = one_of(
             given.get("sentiment_scale", "1-5"), "sentiment scale", SENTIMENT_SCALES
         )
-        keep = {_one_of(name, "column to keep", KEEPABLE) for name in _names(given.get("keep", ()), "keep")}
+        keep = {one_of(name, "column to keep", KEEPABLE) for name in names(given.get("keep", ()), "keep")}
+        keep |= {"word_ids", "types"} if "origins" in keep else set()
         self.keep = [name for name in KEEPABLE if name in keep]
-        self.keep_fields = list(dict.fromkeys(_names(given.get("keep_field", ()), "keep_field")))
+        self.keep_fields = list(dict.fromkeys(names(given.get("keep_field", ()), "keep_field")))
 
         self.split = _shares(given["split"]) if "split" in given else None
         self.split_by: str = typed(given.get("split_by", "sentence"), "split_by", str, "a field's name")
@@ -90,11 +91,11 @@ class Checked:
 
     def for_manifest(self) -> dict[str, Any]:
         """The options that shape rows. Label lists and tokenizers are recorded with their tasks."""
-        names = (
+        shaping = (
             "tasks max_length markers label_all_subwords translate_from_english source_prefix "
             "sentiment_scale keep split split_by seed max_line_bytes"
         )
-        return {name: getattr(self, name) for name in names.split()} | {"keep_field": self.keep_fields}
+        return {name: getattr(self, name) for name in shaping.split()} | {"keep_field": self.keep_fields}
 
 
 def typed(value: Any, option: str, kind: Any, expected: str) -> Any:
@@ -123,17 +124,17 @@ def split_name(name: Any) -> str:
     return name
 
 
-def _one_of(value: Any, kind: str, known: Sequence[str]) -> str:
+def one_of(value: Any, kind: str, known: Sequence[str]) -> str:
     if value not in known:
         raise unknown(kind, value, known)
     return str(value)
 
 
-def _names(value: Any, option: str) -> list[str]:
+def names(value: Any, option: str) -> list[str]:
     """The names in a list, or in a string with commas, or in a list of such strings."""
     parts = [value] if isinstance(value, str) else typed(value, option, Iterable, "a list of names")
-    names = (name.strip() for part in parts for name in typed(part, option, str, "names").split(","))
-    return [name for name in names if name]
+    stripped = (name.strip() for part in parts for name in typed(part, option, str, "names").split(","))
+    return [name for name in stripped if name]
 
 
 def _shares(value: Any) -> dict[str, float]:
@@ -141,7 +142,7 @@ def _shares(value: Any) -> dict[str, float]:
         pairs = (
             value.items()
             if isinstance(value, Mapping)
-            else [part.split("=") for part in _names(value, "split")]
+            else [part.split("=") for part in names(value, "split")]
         )
         listed = [(name.strip(), float(share)) for name, share in pairs]
     except (ValueError, TypeError, AttributeError):

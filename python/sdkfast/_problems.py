@@ -39,7 +39,9 @@ def _unit(problem: dict[str, Any]) -> str:
     return f"{problem['task']}{item}: " if problem["task"] else ""
 
 
-def judge(summary: Summary, options: Checked, errors: list[str], is_complete: bool = True) -> None:
+def judge(
+    summary: Summary, options: Checked, errors: list[str], is_complete: bool = True, needs_rows: bool = True
+) -> None:
     """Raises if the data has failed. Some failures show only once all of it has been read."""
     total = error_count(summary)
     percent = options.max_error_percent
@@ -58,7 +60,7 @@ def judge(summary: Summary, options: Checked, errors: list[str], is_complete: bo
             f"{count(total, 'error')} in {count(summary['samples'], 'sample')}, more than --max-errors "
             f"{percent:g}%"
         )
-    elif is_complete and not summary["rows"]:
+    elif is_complete and needs_rows and not summary["rows"]:
         reason = f"no row was made: {_why_no_row(summary, options)}"
     else:
         return

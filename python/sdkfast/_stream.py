@@ -8,8 +8,8 @@ from collections.abc import Generator
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Unpack
 
-from sdkfast import _problems, _sources
-from sdkfast._errors import DataWarning, UsageError, file_errors
+from sdkfast import _problems, _sources, _tasks
+from sdkfast._errors import DataWarning, UsageError, file_errors, unknown
 from sdkfast._job import Job, needs_survey
 from sdkfast._options import Checked, Options
 
@@ -29,21 +29,32 @@ def stream(
     Takes the inputs and options of `convert`, except those that need two passes: `labels="infer"`
     and `split_by="links"`. Errors in the data give a `DataWarning` at the first and at the end.
     """
+    job = _job(_sources.resolve(inputs), options)
+    if job.has_splits and "split" in job.options.keep_fields:
+        raise UsageError("cannot keep the field 'split': a stream with splits has a column of that name")
+    return _with_splits(job)
+
+
+def _job(sources: list[_sources.Source], options: Options) -> Job:
     checked = Checked(options)
     if needs_survey(checked):
         raise UsageError(
             "a stream reads its input once, so it can neither infer labels nor split by links; "
             "give labels as a file, such as the manifest.json of an earlier convert"
         )
-    return _batches(Job(_sources.resolve(inputs), checked))
+    return Job(sources, checked)
 
 
-def _batches(job: Job) -> Generator[tuple[str, pa.RecordBatch], None, None]:
+def _with_splits(job: Job) -> Generator[tuple[str, pa.RecordBatch], None, None]:
     import pyarrow as pa
 
+    for task, split, batch in deliveries(job):
+        yield task, batch.append_column("split", pa.repeat(split, len(batch))) if job.has_splits else batch
+
+
+def deliveries(job: Job, needs_rows: bool = True) -> Generator[tuple[str, str, pa.RecordBatch], None, None]:
+    """Each record batch with its task and split. Raises and warns as the problems in the data call for."""
     options = job.options
-    if job.has_splits and "split" in options.keep_fields:
-        raise UsageError("cannot keep the field 'split': a stream with splits has a column of that name")
     errors: list[str] = []
     has_translations = False
     with _problems.open_copy(options.problems, job.sources) if options.problems else nullcontext() as copy:
@@ -57,17 +68,62 @@ def _batches(job: Job) -> Generator[tuple[str, pa.RecordBatch], None, None]:
             errors += _problems.first_errors(listed.splitlines(), _problems.SHOWN_ERRORS - len(errors))
             _problems.judge(summary, options, errors, is_complete=False)
             if errors and is_clean_so_far:
-                warnings.warn(f"an error dropped part of the data: {errors[0]}", DataWarning, stacklevel=2)
+                warnings.warn(f"an error dropped part of the data: {errors[0]}", DataWarning, stacklevel=3)
             for task, split, batch in batches:
                 if task == "translations" and not has_translations:
                     has_translations = True
                     job.warn_of_language_token()
-                yield (
-                    task,
-                    batch.append_column("split", pa.repeat(split, len(batch))) if job.has_splits else batch,
-                )
-    _problems.judge(summary, options, errors)
+                yield task, split, batch
+    _problems.judge(summary, options, errors, needs_rows=needs_rows)
     if _problems.error_count(summary) > 1:
         warnings.warn(
-            f"{_problems.dropped_message(summary)}; problems=FILE lists them", DataWarning, stacklevel=2
+            f"{_problems.dropped_message(summary)}; problems=FILE lists them", DataWarning, stacklevel=3
         )
+
+
+class TaskStream:
+    """One task and split of some inputs, which can be read again and again, and in other processes."""
+
+    def __init__(self, inputs: _sources.Inputs, task: str, split: str, options: Options) -> None:
+        if "tasks" in options or len(meant := _tasks.named([task])) != 1:
+            raise UsageError(f"name one task, and leave tasks= out; {task!r} was named")
+        self.task, self.split = meant[0], split
+        self._sources = _sources.resolve(inputs)
+        self._options: Options = options | {"tasks": meant}
+        job = _job(self._sources, self._options)
+        if split not in job.splits:
+            raise unknown("split", split, job.splits)
+        [self.schema] = job.native().schemas()
+        tokenizer = job.tokenizers[self.task]
+        self.tokenizer = tokenizer.for_manifest() if tokenizer else None
+        self.identity = {
+            "input_bytes": [source.size() for source in self._sources],
+            "use_split": split,
+            "options": job.options.for_manifest(),
+            "vocabulary_size": tokenizer and tokenizer.native.vocabulary_size,
+        }
+
+    def can_be_read_again(self) -> bool:
+        return all(source.size() is not None for source in self._sources)
+
+    def source_numbers(self) -> list[int]:
+        """The sources that may hold rows of the split."""
+        is_hashed = self._options.get("split") is not None
+        splits = (source.split or _sources.DEFAULT_SPLIT for source in self._sources)
+        return [number for number, split in enumerate(splits) if is_hashed or split == self.split]
+
+    def refuse_problems_file(self) -> None:
+        if self._options.get("problems") is not None:
+            raise UsageError(
+                "shards would overwrite each other's problems file; use stream or convert to list them"
+            )
+
+    def record_batches(
+        self, only_source: int | None = None, reports: bool = True
+    ) -> Generator[pa.RecordBatch, None, None]:
+        """Of several readers, only the one that `reports` writes the problems file."""
+        sources = self._sources if only_source is None else [self._sources[only_source]]
+        job = _job(sources, self._options if reports else self._options | {"problems": None})
+        for _, split, batch in deliveries(job, needs_rows=len(sources) == len(self._sources)):
+            if split == self.split:
+                yield batch

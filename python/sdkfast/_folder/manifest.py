@@ -51,11 +51,13 @@ def read(folder: str) -> Manifest:
 
 def _check(manifest: Manifest) -> None:
     dict(manifest["problems"])
-    for name in [*manifest["contents"], *manifest["tasks"]]:
+    for name in [*manifest["contents"], *manifest["tasks"], *manifest["tokenizers"]]:
         if os.path.isabs(name) or {"", ".", ".."} & set(name.split("/")) or {"\\", ":", "\0"} & set(name):
             raise ValueError(f"the path {name!r} leads out of the folder")
     for task in manifest["tasks"].values():
         list(task["labels"])
+        if task["tokenizer"] is not None:
+            dict(manifest["tokenizers"][task["tokenizer"]])
         for split in task["splits"].values():
             int(split["rows"])
             for name in split["files"]:

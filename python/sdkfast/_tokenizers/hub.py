@@ -14,7 +14,7 @@ _WAYS_OUT = "give a local folder or tokenizer.json as --tokenizer PATH, or use -
 
 def snapshot(name: str) -> str:
     """The folder with the tokenizer files of a hub model."""
-    folder = _cached(name)
+    folder = cached(name)
     if folder and _has_any(folder, VOCABULARY_FILES) and _has_any(folder, _LIMIT_FILES):
         return folder
     try:
@@ -29,7 +29,7 @@ def _has_any(folder: str, files: tuple[str, ...]) -> bool:
     return any(os.path.isfile(os.path.join(folder, file)) for file in files)
 
 
-def _cached(name: str) -> str | None:
+def cached(name: str) -> str | None:
     """Follows the cache's documented layout: importing the hub's client takes longer than a small run."""
     environment = os.environ.get
     home = environment("HF_HOME") or os.path.join(environment("XDG_CACHE_HOME") or "~/.cache", "huggingface")

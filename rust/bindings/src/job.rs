@@ -3,6 +3,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use arrow_pyarrow::PyArrowType;
+use arrow_schema::Schema;
 use pyo3::prelude::*;
 use sdkfast_core::Error;
 use sdkfast_core::input::Source;
@@ -67,6 +69,11 @@ impl Job {
         let plan = self.plan()?;
         let run = pipeline::convert(Arc::clone(&plan), Folder::new(folder, plan)).map_err(raised)?;
         to_json(&wait(run, progress)?.finish().map_err(raised)?)
+    }
+
+    /// One for each task.
+    fn schemas(&self) -> PyResult<Vec<PyArrowType<Schema>>> {
+        Ok(self.plan()?.schemas().map(|schema| PyArrowType(schema.clone())).collect())
     }
 
     fn stream(&self) -> PyResult<Stream> {

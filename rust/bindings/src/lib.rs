@@ -1,5 +1,6 @@
 //! `sdkfast._native`: arguments in, Arrow out. It is private to the Python package.
 
+mod batching;
 mod job;
 mod stream;
 mod tokenizer;
@@ -38,6 +39,8 @@ mod _native {
     use pyo3::prelude::*;
     use sdkfast_core::tasks::TASKS;
 
+    #[pymodule_export]
+    use super::batching::{Batcher, Epoch, permutation};
     #[pymodule_export]
     use super::job::{Job, Links};
     #[pymodule_export]

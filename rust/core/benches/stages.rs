@@ -62,7 +62,7 @@ fn stages(criterion: &mut Criterion) {
         .sampling_mode(SamplingMode::Flat)
         .throughput(Throughput::Bytes(content.len() as u64));
     let mut measure = |name: &str, work: &mut dyn FnMut()| {
-        drop(group.bench_function(name, |bencher| bencher.iter(&mut *work)))
+        group.bench_function(name, |bencher| bencher.iter(&mut *work));
     };
 
     measure("load the tokenizer", &mut || drop(load()));

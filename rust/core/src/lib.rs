@@ -2,8 +2,11 @@
 //!
 //! Data flows one way: bytes (`input`) → samples (`json`, `sample`) → words and mentions (`text`)
 //! → tokens (`subword`) → rows (`tasks`) → batches and files (`output`). `pipeline` runs that on
-//! all cores. This crate serves the Python package and promises no stable interface of its own.
+//! all cores, and `batching` pads the rows for training.
+//!
+//! This crate serves the Python package and promises no stable interface of its own.
 
+pub mod batching;
 mod error;
 pub mod input;
 pub mod json;

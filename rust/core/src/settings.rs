@@ -64,6 +64,7 @@ pub struct Keep {
     pub word_ids: bool,
     pub offsets: bool,
     pub types: bool,
+    pub origins: bool,
 }
 
 impl Keep {

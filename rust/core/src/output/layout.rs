@@ -27,7 +27,10 @@ pub enum Slot {
     TypeIds,
     WordIds,
     Offsets,
+    CharSpans,
     Int(usize),
+    /// An `Int` that is a place in the row's ids.
+    Position(usize),
     Text(usize),
 }
 
@@ -37,7 +40,9 @@ pub mod text_slot {
     pub const LANGUAGE: usize = 2;
     pub const SUB_TYPE: usize = 3;
     pub const OBJ_TYPE: usize = 4;
-    pub const FIRST_KEPT_FIELD: usize = 5;
+    pub const SENTENCE: usize = 5;
+    pub const SENTENCE_2: usize = 6;
+    pub const FIRST_KEPT_FIELD: usize = 7;
 }
 
 #[derive(Clone, Copy)]
@@ -55,15 +60,22 @@ impl Column {
     pub const fn only_if(self, is_wanted: fn(Keep) -> bool) -> Self {
         Self { is_wanted, ..self }
     }
+
+    /// Where a row's words or mentions lie in the input's own text.
+    pub const CHAR_SPANS: Self = Self::new("char_spans", Slot::CharSpans).only_if(|keep| keep.origins);
+    /// The input's other text: a second sentence, or a translation.
+    pub const SENTENCE_2: Self =
+        Self::new("sentence_2", Slot::Text(text_slot::SENTENCE_2)).only_if(|keep| keep.origins);
 }
 
-const AFTER_OWN_COLUMNS: [Column; 6] = [
+const AFTER_OWN_COLUMNS: [Column; 7] = [
     Column::new("length", Slot::Length),
     Column::new("source", Slot::Source),
     Column::new("line", Slot::Line),
     Column::new("text", Slot::Text(text_slot::TEXT)).only_if(|keep| keep.text),
     Column::new("word_ids", Slot::WordIds).only_if(|keep| keep.word_ids),
     Column::new("offsets", Slot::Offsets).only_if(|keep| keep.offsets),
+    Column::new("sentence", Slot::Text(text_slot::SENTENCE)).only_if(|keep| keep.origins),
 ];
 
 pub struct Layout {
@@ -115,12 +127,19 @@ impl Layout {
             .iter()
             .filter_map(|(name, slot)| Some(((*name).to_owned(), pad_value(*slot)?.into())))
             .collect();
+        let named = |is_wanted: fn(&Slot) -> bool| {
+            Vec::from_iter(columns.iter().filter(|(_, slot)| is_wanted(slot)).map(|(name, _)| *name))
+        };
+        let about = json!({
+            "task": task.name,
+            "labels": labels,
+            "pad_values": pad_values,
+            "targets": named(|slot| *slot == Slot::Targets),
+            "positions": named(|slot| matches!(slot, Slot::Position(_))),
+        });
         let metadata = HashMap::from([
             ("huggingface".to_owned(), format!(r#"{{"info":{{"features":{features}}}}}"#)),
-            (
-                "sdkfast".to_owned(),
-                json!({"task": task.name, "labels": labels, "pad_values": pad_values}).to_string(),
-            ),
+            ("sdkfast".to_owned(), about.to_string()),
         ]);
         Ok(Self {
             schema: Arc::new(Schema::new_with_metadata(fields, metadata)),
@@ -129,6 +148,7 @@ impl Layout {
             has_extras: is_word_level
                 || has_types
                 || settings.keep.text
+                || settings.keep.origins
                 || settings.keep.per_token()
                 || !settings.keep_fields.is_empty(),
         })
@@ -159,8 +179,8 @@ fn data_type(slot: Slot, is_word_level: bool) -> DataType {
         Slot::Ids | Slot::Targets | Slot::WordIds => list(DataType::Int32),
         Slot::Tags => list(DataType::Int16),
         Slot::TypeIds => list(DataType::Int8),
-        Slot::Offsets => list(DataType::new_fixed_size_list(DataType::Int32, 2, true)),
-        Slot::Length | Slot::Source | Slot::Int(_) => DataType::Int32,
+        Slot::Offsets | Slot::CharSpans => list(DataType::new_fixed_size_list(DataType::Int32, 2, true)),
+        Slot::Length | Slot::Source | Slot::Int(_) | Slot::Position(_) => DataType::Int32,
         Slot::Text(_) => DataType::Utf8,
     }
 }

@@ -34,6 +34,8 @@ pub struct Table {
     lines: Vec<i64>,
     targets: Vec<i32>,
     target_ends: Vec<i32>,
+    char_spans: Vec<i32>,
+    char_span_ends: Vec<i32>,
     texts: Vec<StringBuilder>,
     /// Each with its number of tokens.
     sealed: Vec<(RecordBatch, usize)>,
@@ -57,6 +59,11 @@ impl Table {
         parts.iter().for_each(|part| self.targets.extend_from_slice(part));
         self.target_ends.push(self.targets.len() as i32);
         self.text_bytes += text_bytes;
+    }
+
+    pub fn push_char_spans(&mut self, spans: &[[i32; 2]]) {
+        self.char_spans.extend_from_slice(spans.as_flattened());
+        self.char_span_ends.push(self.char_spans.len() as i32 / 2);
     }
 
     pub fn push_text(&mut self, slot: usize, text: Option<&str>) {
@@ -90,15 +97,13 @@ impl Table {
                 Slot::Tags => per_token(take::<Int16Type>(&mut self.tags))?,
                 Slot::TypeIds => per_token(take::<Int8Type>(&mut self.type_ids))?,
                 Slot::WordIds => per_token(take::<Int32Type>(&mut self.word_ids))?,
-                Slot::Offsets => {
-                    let values = take::<Int32Type>(&mut self.offsets);
-                    per_token(Arc::new(FixedSizeListArray::try_new(item(&values), 2, values, None)?))?
-                }
+                Slot::Offsets => per_token(pairs(&mut self.offsets)?)?,
+                Slot::CharSpans => list(offsets(&mut self.char_span_ends), pairs(&mut self.char_spans)?)?,
                 Slot::Length => array::<Int32Type>(rows.windows(2).map(|row| row[1] - row[0]).collect()),
                 Slot::Source => take::<Int32Type>(&mut self.sources),
                 Slot::Line => take::<Int64Type>(&mut self.lines),
                 Slot::Label => take::<Int64Type>(&mut self.labels),
-                Slot::Int(index) => take::<Int32Type>(&mut self.ints[index]),
+                Slot::Int(index) | Slot::Position(index) => take::<Int32Type>(&mut self.ints[index]),
                 Slot::Text(index) => Arc::new(self.texts[index].finish()),
             });
         }
@@ -120,6 +125,11 @@ fn array<T: ArrowPrimitiveType>(values: Vec<T::Native>) -> ArrayRef {
 fn take<T: ArrowPrimitiveType>(values: &mut Vec<T::Native>) -> ArrayRef {
     let room = Vec::with_capacity(values.len() + values.len() / 8);
     array::<T>(std::mem::replace(values, room))
+}
+
+fn pairs(values: &mut Vec<i32>) -> Result<ArrayRef> {
+    let values = take::<Int32Type>(values);
+    Ok(Arc::new(FixedSizeListArray::try_new(item(&values), 2, values, None)?))
 }
 
 fn offsets(ends: &mut Vec<i32>) -> OffsetBuffer<i32> {

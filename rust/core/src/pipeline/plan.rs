@@ -70,6 +70,10 @@ impl Plan {
         Feeder::new(Arc::clone(&self.sources), self.block_bytes, self.settings.max_line_bytes)
     }
 
+    pub fn schemas(&self) -> impl Iterator<Item = &arrow_schema::Schema> {
+        self.tasks.iter().map(|task| &*task.layout.schema)
+    }
+
     pub fn task_name(&self, task: usize) -> &'static str {
         self.tasks[task].info.name
     }

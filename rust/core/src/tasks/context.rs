@@ -146,6 +146,9 @@ impl Context<'_> {
                 table.text_bytes += part.text.len();
             }
         }
+        if keep.origins {
+            table.push_text(text_slot::SENTENCE, Some(self.line.sentence));
+        }
         let sample = self.line.sample;
         for (index, value) in sample.extras[..self.settings.keep_fields.len()].iter().enumerate() {
             table.push_text(text_slot::FIRST_KEPT_FIELD + index, value.map(|span| sample.get(span)));
@@ -185,19 +188,21 @@ impl Details {
         });
         self.word_ids.clear();
         self.word_ids.extend(token_words(spans, words));
-
-        // Each offset is counted on from the one before, which keeps this linear.
-        let mut counted = [(0, 0); 2];
-        let mut in_code_points = |side: usize, at: u32| {
-            let (byte, count) = &mut counted[side];
-            let passed = &text.as_bytes()[at.min(*byte) as usize..at.max(*byte) as usize];
-            let chars = passed.iter().filter(|byte| **byte & 0xc0 != 0x80).count() as i32;
-            *count += if at < *byte { -chars } else { chars };
-            *byte = at;
-            *count
-        };
         self.offsets.clear();
-        self.offsets
-            .extend(spans.iter().map(|span| [in_code_points(0, span.start), in_code_points(1, span.end)]));
+        self.offsets.extend(in_code_points(text, spans));
     }
+}
+
+/// Each offset is counted on from the one before, which keeps this linear.
+pub fn in_code_points(text: &str, spans: &[Span]) -> impl Iterator<Item = [i32; 2]> {
+    let mut counted = [(0, 0); 2];
+    let mut count_to = move |side: usize, at: u32| {
+        let (byte, count) = &mut counted[side];
+        let passed = &text.as_bytes()[at.min(*byte) as usize..at.max(*byte) as usize];
+        let chars = passed.iter().filter(|byte| **byte & 0xc0 != 0x80).count() as i32;
+        *count += if at < *byte { -chars } else { chars };
+        *byte = at;
+        *count
+    };
+    spans.iter().map(move |span| [count_to(0, span.start), count_to(1, span.end)])
 }

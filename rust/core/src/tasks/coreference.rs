@@ -19,11 +19,13 @@ pub const TASK: TaskInfo = TaskInfo {
     columns: &[
         Column::new("label", Slot::Label),
         Column::new("item", Slot::Int(0)),
-        Column::new("entity_1_start", Slot::Int(1)),
-        Column::new("entity_1_end", Slot::Int(2)),
-        Column::new("entity_2_start", Slot::Int(3)),
-        Column::new("entity_2_end", Slot::Int(4)),
+        Column::new("entity_1_start", Slot::Position(1)),
+        Column::new("entity_1_end", Slot::Position(2)),
+        Column::new("entity_2_start", Slot::Position(3)),
+        Column::new("entity_2_end", Slot::Position(4)),
         Column::new("text_2", Slot::Text(text_slot::TEXT_2)).only_if(|keep| keep.text),
+        Column::CHAR_SPANS,
+        Column::SENTENCE_2,
     ],
     start: |_| Ok(Box::<Coreference>::default()),
     inference: None,
@@ -89,11 +91,14 @@ impl Coreference {
         if !write_row(
             cx,
             may_fit.then_some(self.marked.each_ref()),
-            [0, 1].map(|side| spans[side].of(texts[side].text)),
+            [0, 1].map(|side| (texts[side].text, spans[side])),
         )? {
             return Ok(false);
         }
         cx.table.labels.push(label);
+        if cx.settings.keep.origins {
+            cx.table.push_text(text_slot::SENTENCE_2, Some(texts[1].text));
+        }
         if !reference.coreferent.is_plain_bool {
             cx.report(Code::LabelRespelled, || {
                 format!("\"coreferent\": {spelling} was read as {}; write it that way", label == 1)

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use super::Context;
-use super::context::{Details, Part};
+use super::context::{Details, Part, in_code_points};
 use crate::problem::{Code, Quoted};
 use crate::sample::Mention;
 use crate::settings::Markers;
@@ -211,7 +211,7 @@ fn share(total: usize, first_wants: usize, second_wants: usize) -> usize {
 pub fn write_row<const N: usize>(
     cx: &mut Context,
     texts: Option<[&MarkedText; N]>,
-    entities: [&str; 2],
+    mentions: [(&str, Span); 2],
 ) -> Result<bool> {
     let room = cx.plan.room;
     let fitting = texts
@@ -219,7 +219,7 @@ pub fn write_row<const N: usize>(
     let Some((texts, free)) = fitting else {
         let limit = cx.plan.max_length;
         cx.report(Code::TooLong, || {
-            let [first, second] = entities.map(Quoted);
+            let [first, second] = mentions.map(|(text, span)| Quoted(span.of(text)));
             format!("{first} and {second} do not fit in one row of {limit} tokens; shorten the text, or raise --max-length")
         });
         return Ok(false);
@@ -243,6 +243,11 @@ pub fn write_row<const N: usize>(
         for (end, at) in [span.start, span.end].into_iter().enumerate() {
             cx.table.ints[1 + 2 * side + end].push((starts[text] + at - windows[text].start) as i32);
         }
+    }
+    if cx.settings.keep.origins {
+        cx.table.push_char_spans(
+            &mentions.map(|(text, span)| in_code_points(text, &[span]).next().unwrap_or_default()),
+        );
     }
     Ok(true)
 }

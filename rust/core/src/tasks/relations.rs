@@ -42,12 +42,13 @@ pub const TASK: TaskInfo = TaskInfo {
     columns: &[
         Column::new("label", Slot::Label),
         Column::new("item", Slot::Int(0)),
-        Column::new("sub_start", Slot::Int(1)),
-        Column::new("sub_end", Slot::Int(2)),
-        Column::new("obj_start", Slot::Int(3)),
-        Column::new("obj_end", Slot::Int(4)),
+        Column::new("sub_start", Slot::Position(1)),
+        Column::new("sub_end", Slot::Position(2)),
+        Column::new("obj_start", Slot::Position(3)),
+        Column::new("obj_end", Slot::Position(4)),
         Column::new("sub_type", Slot::Text(text_slot::SUB_TYPE)).only_if(|keep| keep.types),
         Column::new("obj_type", Slot::Text(text_slot::OBJ_TYPE)).only_if(|keep| keep.types),
+        Column::CHAR_SPANS,
     ],
     start: |plan| {
         let labels = LabelList::new(&plan.labels);
@@ -93,7 +94,7 @@ impl Relations {
         let types = relation.mentions.map(|mention| mention.entity_type.map(|span| sample.get(span)));
         let mentions = [0, 1].map(|role| Marked { span: spans[role], role, entity_type: types[role] });
         let may_fit = self.marked.build(cx, text, sentence, &mentions)?;
-        if !write_row(cx, may_fit.then_some([&self.marked]), spans.map(|span| span.of(text)))? {
+        if !write_row(cx, may_fit.then_some([&self.marked]), spans.map(|span| (text, span)))? {
             return Ok(());
         }
         cx.table.labels.push(i64::from(meant.label));

@@ -3,14 +3,19 @@
 use std::ops::Range;
 
 use super::Context;
-use super::context::{Details, Part};
+use super::context::{Details, Part, in_code_points};
 use crate::labels::Iob2;
 use crate::output::{Column, IGNORED, Slot};
 use crate::problem::{Code, Quoted};
 use crate::subword::{Encoded, NO_WORD, token_words};
 use crate::{Result, Span};
 
-pub const COLUMNS: &[Column] = &[Column::new("labels", Slot::Tags), Column::new("first_word", Slot::Int(0))];
+pub const COLUMNS: &[Column] = &[
+    Column::new("labels", Slot::Tags),
+    Column::new("first_word", Slot::Int(0)),
+    Column::CHAR_SPANS,
+    Column::new("opens_inside", Slot::Int(1)).only_if(|keep| keep.origins),
+];
 
 /// A word that has tokens.
 struct Unit {
@@ -54,7 +59,7 @@ impl Aligner {
             self.words_as_tokens = own;
             return written;
         }
-        if sentence.ids().len() <= cx.plan.room {
+        if sentence.ids().len() <= cx.plan.room && !cx.settings.keep.origins {
             return self.write_by_segments(cx, sentence, tags);
         }
         let mut words = std::mem::take(&mut self.segment_words);
@@ -122,6 +127,7 @@ impl Aligner {
         }
 
         let (ids, room) = (tokens.ids(), cx.plan.room);
+        let char_spans = cx.settings.keep.origins.then(|| Vec::from_iter(in_code_points(text, words)));
         let mut first = 0;
         loop {
             // Whitespace tokens go with the word after them, and those at the end with the last word.
@@ -151,6 +157,14 @@ impl Aligner {
                 first_word,
             )?;
             cx.table.tags[labels].copy_from_slice(&self.labels[taken]);
+            if let Some(spans) = &char_spans {
+                cx.table.push_char_spans(
+                    &spans[first_word..self.units.get(next).map_or(words.len(), |unit| unit.word)],
+                );
+                let inside =
+                    self.iob2.as_ref().zip(opening).filter(|(iob2, unit)| iob2.is_continuing(unit.tag));
+                cx.table.ints[1].push(inside.is_some().into());
+            }
             if next == self.units.len() {
                 return Ok(());
             }

@@ -17,6 +17,7 @@ pub const TASK: TaskInfo = TaskInfo {
         Column::new("labels", Slot::Targets),
         Column::new("language", Slot::Text(text_slot::LANGUAGE)),
         Column::new("text_2", Slot::Text(text_slot::TEXT_2)).only_if(|keep| keep.text),
+        Column::SENTENCE_2,
     ],
     start: |_| Ok(Box::<Translations>::default()),
     inference: None,
@@ -64,6 +65,9 @@ impl Task for Translations {
             let gaps = &cx.plan.frame.gaps;
             cx.table.push_targets([&gaps[0], &target.1.ids()[taken], &gaps[1]], target.0.len());
             cx.table.push_text(text_slot::LANGUAGE, Some(language));
+            if settings.keep.origins {
+                cx.table.push_text(text_slot::SENTENCE_2, Some(sample.get(translation.text)));
+            }
             if settings.keep.text {
                 cx.table.push_text(text_slot::TEXT_2, Some(target.0));
             }

@@ -1,0 +1,1 @@
+"""Padded, length-bucketed batches, from a folder or straight from JSON Lines."""

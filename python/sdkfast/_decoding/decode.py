@@ -1,0 +1,125 @@
+"""Joins predictions to their rows, and the rows of a line to one sample."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from sdkfast import _options
+from sdkfast._decoding.samples import DETAILS, IGNORED, SAMPLES_OF, Context, Row, Sample
+from sdkfast._errors import UsageError, file_errors
+
+
+def decode(
+    table: pa.Table, batches: Iterator[pa.RecordBatch], predictions: Any, context: Context, details: bool
+) -> Iterator[Sample]:
+    """`batches` holds the rows of `table` with their origins. No predictions means the stored labels."""
+    column = (
+        "label"
+        if "label" in table.column_names and table.schema.field("label").type != pa.string()
+        else "labels"
+    )
+    rows = (row for batch in batches for row in batch.to_pylist())
+    if predictions is None:
+        labels = (label for chunk in table[column].chunks for label in chunk.to_pylist())
+        return _samples(
+            (row | {"predicted": label} for row, label in zip(rows, labels, strict=True)), context, details
+        )
+    # `Trainer.predict` gives the predictions with their labels and metrics.
+    predictions = getattr(predictions, "predictions", predictions)
+    if not hasattr(predictions, "__len__"):
+        predictions = list(_options.typed(predictions, "predictions", Iterable, "one item for each row"))
+    if len(predictions) != len(table):
+        raise UsageError(
+            f"there are {len(predictions):,} predictions for {len(table):,} rows; give one for each row, in "
+            "their order"
+        )
+    paired = zip(rows, predictions, strict=True)
+    return _samples(
+        (row | {"predicted": _ids(one, row, column, context)} for row, one in paired), context, details
+    )
+
+
+def _ids(prediction: Any, row: Row, column: str, context: Context) -> Any:
+    """One row's label id or ids, from ids or logits, with any padding taken off."""
+    if hasattr(prediction, "detach"):
+        prediction = (prediction.float() if prediction.is_floating_point() else prediction).detach().cpu()
+    found = np.asarray(prediction)
+    dimensions = int(column == "labels")
+    if found.ndim == dimensions + 1:
+        found = np.where((found == IGNORED).all(-1), IGNORED, found.argmax(-1))
+    is_per_token = dimensions and context.labels
+    if (
+        found.ndim != dimensions
+        or found.dtype.kind not in "iub"
+        or (is_per_token and len(found) < row["length"])
+    ):
+        raise UsageError(
+            f"a prediction of shape {np.shape(prediction)} does not fit the row of line {row['line']}, which "
+            "has "
+            f"{row['length']} tokens; give ids or logits in the rows' order, as from batches(shuffle=False)"
+        )
+    if not is_per_token:
+        return found.astype(np.int64).tolist()
+    if not context.pads_left:
+        return found[: row["length"]].tolist()
+    # `Trainer` joins batches that are padded on the left by padding them on the right.
+    end = len(found)
+    while end > row["length"] and found[end - 1] == IGNORED:
+        end -= 1
+    return found[end - row["length"] : end].tolist()
+
+
+def _by_sample(rows: Iterable[Row], task: str) -> Iterator[list[Row]]:
+    """The samples of a JSON array may share a line, so each task has a further sign of a new one."""
+    for _, on_line in groupby(rows, key=lambda row: (row["source"], row["line"], row["sentence"])):
+        group: list[Row] = []
+        for row in on_line:
+            if group and not _goes_on(group, row, task):
+                yield group
+                group = []
+            group.append(row)
+        yield group
+
+
+def _goes_on(group: list[Row], row: Row, task: str) -> bool:
+    if "opens_inside" in row:
+        return bool(row["first_word"])
+    if "char_spans" in row:
+        return bool(row["item"] > group[-1]["item"])
+    return task == "translations" and all(row["language"] != other["language"] for other in group)
+
+
+def _samples(rows: Iterable[Row], context: Context, details: bool) -> Iterator[Sample]:
+    for group in _by_sample(rows, context.task):
+        for sample in SAMPLES_OF[context.task](group, context):
+            if details:
+                yield sample | {"source": group[0]["source"], "line": group[0]["line"]}
+            else:
+                yield {key: value for key, value in sample.items() if key not in DETAILS}
+
+
+def write_jsonl(samples: Iterable[Sample], path: _options.StrPath, *, overwrite: bool = False) -> int:
+    """Writes samples as SDK JSON Lines, whole or not at all, and tells how many there were."""
+    name = _options.path(path, "the file")
+    if os.path.lexists(name) and not overwrite:
+        raise UsageError(f"{name} exists; replace it with overwrite=True, or choose another file")
+    unfinished, count = f"{name}.{os.getpid()}.partial", 0
+    try:
+        with file_errors(f"write {name}"):
+            with open(unfinished, "w", encoding="utf-8", errors="backslashreplace", newline="\n") as file:
+                for sample in samples:
+                    file.write(json.dumps(sample, ensure_ascii=False) + "\n")
+                    count += 1
+            os.replace(unfinished, name)
+    finally:
+        with suppress(OSError):
+            os.remove(unfinished)
+    return count

@@ -1,0 +1,183 @@
+"""For each task: from the rows of one line, each with its `predicted` ids, to SDK samples."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from itertools import accumulate, groupby
+from typing import TYPE_CHECKING, Any
+
+from sdkfast._errors import UsageError
+
+if TYPE_CHECKING:
+    from sdkfast._corpus import Corpus
+
+Row = dict[str, Any]
+Sample = dict[str, Any]
+
+IGNORED = -100
+# The keys that the SDK format does not have.
+DETAILS = ("words", "entities")
+# What Penn-style treebanks call a word that has no tag.
+_NO_POS = "XX"
+# Python's whitespace also takes in U+001C to U+001F.
+WORD = re.compile(r"(?:\S|[\x1c-\x1f])+")
+_ASCII_WORD = re.compile(r"[^ \t-\r]+")
+
+
+class Context:
+    def __init__(self, corpus: Corpus, task: str, was_labelled: bool) -> None:
+        self.task, self.labels, self.was_labelled = task, corpus.labels(task), was_labelled
+        self.options = corpus._manifest["options"]
+        self.pads_left = (corpus._tokenizer_entry(task) or {}).get("padding_side") == "left"
+        self._corpus = corpus
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return self._corpus.tokenizer(self.task)
+
+    def checked(self, label: int, row: Row) -> int:
+        if not 0 <= label < len(self.labels):
+            raise UsageError(
+                f"the id {label} for line {row['line']} is not one of the {len(self.labels)} labels of "
+                f"{self.task}"
+            )
+        return label
+
+
+def _word_tags(row: Row, context: Context) -> list[str | None]:
+    """Each word's tag is that of its first token; a word without a token has none."""
+    tags: list[str | None] = [None] * len(row["char_spans"])
+    for word, label in zip(row["word_ids"], row["predicted"], strict=True):
+        if word >= 0 and tags[word - row["first_word"]] is None:
+            tags[word - row["first_word"]] = context.labels[context.checked(label, row)]
+    return tags
+
+
+def _iob2(rows: list[Row], context: Context) -> list[str]:
+    """One valid IOB2 list over all windows."""
+    tags: list[str] = []
+    last, untagged = "O", 0
+    for row in rows:
+        # A window opens with `B-` even inside an entity. Text without labels is cut anywhere.
+        may_go_on = row["opens_inside"] or not context.was_labelled
+        for index, tag in enumerate(_word_tags(row, context)):
+            if tag is None:
+                untagged += 1
+                continue
+            goes_on = tag != "O" and tag[2:] == last[2:] and (tag[0] == "I" or (index == 0 and may_go_on))
+            last = tag if tag == "O" else "BI"[goes_on] + tag[1:]
+            tags += [last if goes_on else "O"] * untagged + [last]
+            untagged = 0
+    return tags + ["O"] * untagged
+
+
+def _tagged(rows: list[Row]) -> tuple[Sample, list[list[int]]]:
+    sentence, spans = rows[0]["sentence"], [span for row in rows for span in row["char_spans"]]
+    return {"sentence": sentence, "words": [sentence[start:end] for start, end in spans]}, spans
+
+
+def _as_listed(sample: Sample, tags: list[str]) -> list[str]:
+    """The tags as the format lists them: in a sentence cut at every space, empty pieces have one too."""
+    ways = (pattern.findall(sample["sentence"]) for pattern in (WORD, _ASCII_WORD))
+    if next((words for words in ways if len(words) == len(tags)), None) == sample["words"]:
+        return tags
+    words = list(WORD.finditer(sample["sentence"]))
+    pieces = sample["sentence"][words[0].start() : words[-1].end()].split(" ")
+    return [tags[count - 1] for count in accumulate(map(bool, pieces), initial=0)][1:]
+
+
+def _entities(sentence: str, spans: list[list[int]], tags: list[str]) -> list[Sample]:
+    found: list[Sample] = []
+    for (start, end), tag in zip(spans, tags, strict=True):
+        if tag[0] == "B":
+            found.append({"type": tag[2:], "start": start})
+        if tag != "O":
+            found[-1]["end"] = end
+    return [{"entity": sentence[one["start"] : one["end"]], **one} for one in found]
+
+
+def _named_entity(rows: list[Row], context: Context) -> Iterator[Sample]:
+    (sample, spans), tags = _tagged(rows), _iob2(rows, context)
+    yield sample | {
+        "named_entity": _as_listed(sample, tags),
+        "entities": _entities(sample["sentence"], spans, tags),
+    }
+
+
+def _pos(rows: list[Row], context: Context) -> Iterator[Sample]:
+    sample, tags = _tagged(rows)[0], [tag or _NO_POS for row in rows for tag in _word_tags(row, context)]
+    yield sample | {"pos": _as_listed(sample, tags)}
+
+
+def _keyphrases(rows: list[Row], context: Context) -> Iterator[Sample]:
+    sample, spans = _tagged(rows)
+    found = _entities(sample["sentence"], spans, _iob2(rows, context))
+    yield sample | {"keyphrases": list(dict.fromkeys(one["entity"] for one in found)), "entities": found}
+
+
+def _relations(rows: list[Row], context: Context) -> Iterator[Sample]:
+    def relation(row: Row) -> Sample:
+        mentions = {
+            side: {"entity": row["sentence"][start:end], "type": row[f"{side}_type"], "start": start}
+            for side, (start, end) in zip(("sub", "obj"), row["char_spans"], strict=True)
+        }
+        given = {
+            side: {key: value for key, value in one.items() if value is not None}
+            for side, one in mentions.items()
+        }
+        return given | {"relation": context.labels[context.checked(row["predicted"], row)]}
+
+    yield {"sentence": rows[0]["sentence"], "relations": [relation(row) for row in rows]}
+
+
+def _coreference(rows: list[Row], context: Context) -> Iterator[Sample]:
+    def reference(row: Row) -> Sample:
+        found: Sample = {}
+        for number, text, (start, end) in zip(
+            (1, 2), (row["sentence"], row["sentence_2"]), row["char_spans"], strict=True
+        ):
+            found |= {f"sentence_{number}_entity": text[start:end], f"sentence_{number}_entity_start": start}
+        return found | {"coreferent": bool(context.checked(row["predicted"], row))}
+
+    groups = groupby(rows, key=lambda row: row["sentence_2"])
+    coreference = [
+        {"sentence_2": text, "references": [reference(row) for row in group]} for text, group in groups
+    ]
+    yield {"sentence": rows[0]["sentence"], "coreference": coreference}
+
+
+def _translations(rows: list[Row], context: Context) -> Iterator[Sample]:
+    def text(row: Row) -> str:
+        tokens = [token for token in row["predicted"] if token != IGNORED]
+        return (
+            " ".join(tokens)
+            if "words" in row
+            else str(context.tokenizer.decode(tokens, skip_special_tokens=True))
+        )
+
+    if context.options["translate_from_english"]:
+        yield {"sentence": rows[0]["sentence"], "translations": {row["language"]: text(row) for row in rows}}
+    else:
+        yield from (
+            {"sentence": text(row), "translations": {row["language"]: row["sentence_2"]}} for row in rows
+        )
+
+
+def _sentiment(rows: list[Row], context: Context) -> Iterator[Sample]:
+    [row], kind = rows, context.task.removeprefix("sentiment_")
+    lowest = int(context.options["sentiment_scale"][0]) if kind == "categorical" else 0
+    yield {"sentence": row["sentence"], "sentiment": {kind: lowest + context.checked(row["predicted"], row)}}
+
+
+SAMPLES_OF: dict[str, Callable[[list[Row], Context], Iterator[Sample]]] = {
+    "named_entity": _named_entity,
+    "pos": _pos,
+    "keyphrases": _keyphrases,
+    "relations": _relations,
+    "coreference": _coreference,
+    "translations": _translations,
+    "sentiment_binary": _sentiment,
+    "sentiment_categorical": _sentiment,
+}

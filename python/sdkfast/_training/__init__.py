@@ -1,0 +1,1 @@
+"""What joins a corpus to `transformers`: tokenizers, collators, `Trainer` and metrics."""

@@ -1,0 +1,105 @@
+"""Hands ready batches to a stock `Trainer`.
+
+`Trainer` shards whatever it is given, so it gets all ranks' batches as one map-style dataset. A
+sampler of our own would be sharded a second time, and lose rows.
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import pyarrow as pa
+
+from sdkfast._batching.gatherer import Batch
+from sdkfast._batching.stored import Dealer
+from sdkfast._errors import UsageError, needs_extra
+
+with needs_extra("transformers"):
+    import transformers
+
+if TYPE_CHECKING:
+    from sdkfast._corpus import Corpus
+
+
+def stock_collator(corpus: Corpus, task: str) -> Any:
+    schema = corpus.table(task, next(iter(corpus.splits(task)))).schema
+    kind = schema.field("labels").type if "labels" in schema.names else None
+    collator = {
+        pa.list_(pa.int16()): transformers.DataCollatorForTokenClassification,
+        pa.list_(pa.int32()): transformers.DataCollatorForSeq2Seq,
+    }.get(kind, transformers.DataCollatorWithPadding)
+    return collator(corpus.tokenizer(task))
+
+
+def trainer_arguments(dealer: Dealer) -> dict[str, Any]:
+    if not dealer.options.uses_torch or dealer.options.device is not None:
+        raise UsageError(
+            "Trainer takes torch tensors and moves them itself; leave out framework= and device="
+        )
+    dataset = _AllRanks(dealer)
+    return {
+        "train_dataset": dataset,
+        "data_collator": _Collator(stock_collator(dealer.rows.corpus, dealer.rows.task)),
+        "callbacks": [_Callback(dataset)],
+    }
+
+
+class _Ready(NamedTuple):
+    """Not a `dict`, from which `Trainer` would remove keys."""
+
+    batch: Batch
+
+
+class _AllRanks:
+    def __init__(self, dealer: Dealer) -> None:
+        self.dealer, self.epoch = dealer, 0
+
+    def __len__(self) -> int:
+        return self.dealer.step_count((self.epoch,)) * self.dealer.options.world_size
+
+    def __getitem__(self, index: int) -> _Ready:
+        return _Ready(
+            self.dealer.batch((self.epoch,), *divmod(range(len(self))[index], self.dealer.options.world_size))
+        )
+
+
+class _Collator:
+    """Unwraps a ready batch, and pads plain rows, such as those of `eval_dataset`."""
+
+    def __init__(self, stock: Any) -> None:
+        self.stock = stock
+        # `Trainer` saves a collator's tokenizer with the model.
+        self.tokenizer = stock.tokenizer
+
+    def __call__(self, items: list[Any]) -> Any:
+        if not isinstance(items[0], _Ready):
+            return self.stock(items)
+        [ready] = items
+        return ready.batch
+
+
+class _Callback(transformers.TrainerCallback):  # type: ignore[misc]
+    def __init__(self, dataset: _AllRanks) -> None:
+        self.dataset = dataset
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        rows, options = self.dataset.dealer.rows, self.dataset.dealer.options
+        if args.train_batch_size != 1:
+            raise UsageError(
+                "each item is a whole batch; set per_device_train_batch_size=1, with one process for each GPU"
+            )
+        if args.world_size != options.world_size:
+            raise UsageError(
+                f"Trainer runs {args.world_size} processes, and the batches were made for "
+                f"{options.world_size}; "
+                "make them after TrainingArguments, without rank and world_size"
+            )
+        if options.rules["max_tokens"] and options.shuffle and not options.rules["group_by_length"]:
+            raise UsageError("Trainer needs epochs of one length, so max_tokens needs group_by_length")
+        for part in (kwargs.get("model"), kwargs.get("processing_class")):
+            if hasattr(part, "get_vocab") or hasattr(part, "get_input_embeddings"):
+                rows.corpus.check_vocabulary(part, rows.task)
+
+    def on_epoch_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        # With several processes, `accelerate` does not pass `set_epoch` on to a dataset.
+        self.dataset.epoch = int(state.epoch or 0)

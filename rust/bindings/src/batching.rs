@@ -1,0 +1,115 @@
+use arrow_array::ffi_stream::RecordBatchStreamReader;
+use arrow_pyarrow::PyArrowType;
+use numpy::ndarray::ArrayD;
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::IntoPyObjectExt;
+use pyo3::prelude::*;
+use sdkfast_core::Error;
+use sdkfast_core::batching::{self, Gathered, Lengths, Padding, Random, Rows, Rules};
+
+use crate::raised;
+
+#[pyclass(frozen, module = "sdkfast._native")]
+pub struct Epoch(batching::Epoch);
+
+#[pymethods]
+impl Epoch {
+    fn __len__(&self) -> usize {
+        self.0.steps()
+    }
+}
+
+/// Columns of a table, the first of them its token ids, and the rules for their batches.
+#[pyclass(frozen, module = "sdkfast._native")]
+pub struct Batcher {
+    rows: Rows,
+    /// The table's rows that are dealt, if not all are.
+    chosen: Option<Vec<u32>>,
+    lengths: Lengths,
+    rules: Rules,
+    pad_values: Vec<i64>,
+    pads_left: bool,
+}
+
+#[pymethods]
+impl Batcher {
+    #[new]
+    fn new(
+        table: PyArrowType<RecordBatchStreamReader>,
+        chosen: Option<PyReadonlyArray1<u32>>,
+        target_column: Option<usize>,
+        pad_values: Vec<i64>,
+        pads_left: bool,
+        rules: &str,
+    ) -> PyResult<Self> {
+        let batches = table.0.collect::<Result<Vec<_>, _>>().map_err(|cause| raised(cause.into()))?;
+        let rows = Rows::new(&batches).map_err(raised)?;
+        let chosen = chosen.map(|chosen| chosen.as_array().to_vec());
+        let lengths_in = |column| {
+            let all = rows.lengths(column).map_err(raised)?;
+            PyResult::Ok(match &chosen {
+                Some(chosen) => chosen.iter().map(|row| all[*row as usize]).collect(),
+                None => all,
+            })
+        };
+        let targets = target_column.map(lengths_in).transpose()?.unwrap_or_default();
+        let lengths = Lengths { sources: lengths_in(0)?, targets };
+        let rules = serde_json::from_str(rules)
+            .map_err(|cause| raised(Error::Usage(format!("bad option: {cause}"))))?;
+        Ok(Self { rows, chosen, lengths, rules, pad_values, pads_left })
+    }
+
+    /// The first row of the table that no batch can hold.
+    fn first_oversized(&self) -> Option<u32> {
+        self.rules.first_oversized(&self.lengths).map(|index| self.row(index as u32))
+    }
+
+    fn plan(&self, py: Python, draw: Vec<u64>) -> PyResult<Epoch> {
+        py.detach(|| batching::Epoch::new(&self.lengths, &self.rules, &draw)).map(Epoch).map_err(raised)
+    }
+
+    /// Each column, then the attention mask, and if asked the rows' numbers.
+    fn gather(
+        &self,
+        py: Python,
+        epoch: &Epoch,
+        step: usize,
+        rank: usize,
+        with_rows: bool,
+    ) -> PyResult<Vec<Py<PyAny>>> {
+        let dealt = epoch
+            .0
+            .rows(step, rank)
+            .ok_or_else(|| raised(Error::Usage(format!("there is no step {step}"))))?;
+        let rows: Vec<_> = dealt.iter().map(|index| self.row(*index)).collect();
+        let padding = Padding { rules: &self.rules, is_left: self.pads_left };
+        let mut columns = py.detach(|| self.rows.gather(&rows, &self.pad_values, padding)).map_err(raised)?;
+        if with_rows {
+            columns
+                .push(Gathered::Numbers(rows.iter().map(|row| i64::from(*row)).collect(), vec![rows.len()]));
+        }
+        let to_python = |column| match column {
+            Gathered::Texts(texts) => texts.into_py_any(py),
+            Gathered::Numbers(values, shape) => {
+                let array = ArrayD::from_shape_vec(shape, values)
+                    .map_err(|cause| raised(Error::Internal(cause.to_string())))?;
+                array.into_pyarray(py).into_py_any(py)
+            }
+        };
+        columns.into_iter().map(to_python).collect()
+    }
+}
+
+impl Batcher {
+    fn row(&self, index: u32) -> u32 {
+        self.chosen.as_ref().map_or(index, |chosen| chosen[index as usize])
+    }
+}
+
+/// The numbers below `count`, in an order that follows from `seeds` in every release.
+#[pyfunction]
+pub fn permutation(py: Python<'_>, count: u32, seeds: Vec<u64>) -> Bound<'_, PyArray1<u32>> {
+    let mut numbers = Vec::from_iter(0..count);
+    Random::new(&seeds).shuffle(&mut numbers);
+    numbers.into_pyarray(py)
+}

@@ -1,0 +1,47 @@
+"""Each example script runs to its end, with a tiny model."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+import transformers
+
+import sdkfast
+from support import EXAMPLE, UNCASED_BERT, tiny_model
+
+TORCHRUN = [
+    "-m",
+    "torch.distributed.run",
+    "--nproc-per-node=2",
+    "--rdzv-backend=c10d",
+    "--rdzv-endpoint=127.0.0.1:0",
+    "--local-addr=127.0.0.1",
+]
+
+
+@pytest.mark.parametrize(
+    ("script", "launcher", "words"),
+    [
+        ("train_loop.py", [], "epoch 2: loss"),
+        ("train_trainer.py", [], "test_f1"),
+        ("train_distributed.py", TORCHRUN, "epoch 2: loss"),
+        ("hidden_states.py", [], "train: accuracy"),
+    ],
+)
+def test_example(tmp_path, script, launcher, words):
+    corpus = sdkfast.convert(EXAMPLE, tmp_path / "out", tokenizer=UNCASED_BERT)
+    transformers.AutoModel.from_config(tiny_model(corpus, "pos").config).save_pretrained(tmp_path / "model")
+    arguments = [
+        sys.executable,
+        *launcher,
+        EXAMPLE.parent / script,
+        corpus.path,
+        tmp_path / "model",
+        tmp_path / "run",
+    ]
+    result = subprocess.run(
+        arguments, capture_output=True, text=True, timeout=300, env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
+    )
+    assert result.returncode == 0, result.stderr
+    assert words in result.stdout

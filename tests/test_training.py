@@ -1,0 +1,178 @@
+"""Tiny stock models train on every table, in a plain loop and through `Trainer`."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from seqeval import metrics as seqeval
+from sklearn.metrics import f1_score
+
+import sdkfast
+from reference.labels import LABELS
+from support import BERT, EXAMPLE, GPT2, ROBERTA, ROOT, T5, UNCASED_BERT, tiny_model, training_arguments
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return sdkfast.convert(
+        EXAMPLE, tmp_path_factory.mktemp("training") / "out", tokenizer=[UNCASED_BERT, f"translations={T5}"]
+    )
+
+
+@pytest.mark.parametrize("task", LABELS)
+def test_the_loss_falls_in_a_plain_loop(corpus, task):
+    model, batches, losses = tiny_model(corpus, task), corpus.batches(task, batch_size=4), []
+    corpus.check_vocabulary(model, task)
+    optimizer = torch.optim.AdamW(model.parameters(), lr=1e-2)
+    for epoch in range(20):
+        batches.set_epoch(epoch)
+        losses.append(0)
+        for batch in batches:
+            loss = model(**batch).loss
+            loss.backward()
+            optimizer.step()
+            optimizer.zero_grad()
+            losses[-1] += loss.item()
+    assert losses[-1] < losses[0] * 0.7
+
+
+@pytest.mark.parametrize("feed", ["stock collator", "our buckets"])
+@pytest.mark.parametrize("task", LABELS)
+def test_the_loss_falls_in_trainer(corpus, task, feed, tmp_path):
+    dataset = corpus.dataset(task)["train"]
+    if feed == "our buckets":
+        size, data = 1, corpus.batches(task, batch_size=4).for_trainer()
+    else:
+        size, data = 4, {"train_dataset": dataset, "data_collator": corpus.collator(task)}
+    arguments = training_arguments(tmp_path, per_device_train_batch_size=size, num_train_epochs=20)
+    trainer = transformers.Trainer(
+        tiny_model(corpus, task),
+        arguments,
+        eval_dataset=dataset,
+        compute_metrics=corpus.compute_metrics(task),
+        **data,
+    )
+    before = trainer.evaluate()
+    trainer.train()
+    after = trainer.predict(dataset)
+    assert after.metrics["test_loss"] < before["eval_loss"] * 0.8
+    assert 0 <= after.metrics["test_accuracy"] <= 1
+    if task != "translations":
+        assert {sample["line"] for sample in corpus.decode(task, after)} == set(dataset["line"])
+
+
+def test_trainer_is_stopped_from_misusing_the_batches(corpus, tmp_path):
+    data = corpus.batches("pos").for_trainer()
+    with pytest.raises(sdkfast.UsageError, match="per_device_train_batch_size=1"):
+        transformers.Trainer(tiny_model(corpus, "pos"), training_arguments(tmp_path), **data).train()
+    arguments = training_arguments(tmp_path, per_device_train_batch_size=1)
+    with pytest.raises(sdkfast.TokenizerError, match="embeds 32,100"):
+        transformers.Trainer(tiny_model(corpus, "translations"), arguments, **data).train()
+
+
+def test_another_vocabulary_is_caught(convert, tmp_path):
+    corpus = convert(EXAMPLE.read_bytes(), tokenizer=ROBERTA, markers="tokens")
+    model, tokenizer = tiny_model(corpus, "relations"), transformers.AutoTokenizer.from_pretrained
+    corpus.check_vocabulary(corpus.tokenizer())
+    for other, words in [
+        (tokenizer(GPT2), "as id"),
+        (tokenizer(BERT), "as id"),
+        (tokenizer(ROBERTA), r"lacks 4 tokens.*\[E1\]"),
+    ]:
+        with pytest.raises(sdkfast.TokenizerError, match=words):
+            corpus.check_vocabulary(other)
+    with pytest.raises(sdkfast.UsageError, match="label_maps"):
+        corpus.check_vocabulary(model, "sentiment_binary")
+
+    # A model of the right size is still told by the tokenizer that it was saved with.
+    for part in (model, tokenizer(GPT2)):
+        part.save_pretrained(tmp_path / "model")
+    with pytest.raises(sdkfast.TokenizerError, match="as id"):
+        corpus.check_vocabulary(transformers.AutoModel.from_pretrained(tmp_path / "model"))
+    model.resize_token_embeddings(50265)
+    with pytest.raises(sdkfast.TokenizerError, match=r"resize_token_embeddings\(50269\)"):
+        corpus.check_vocabulary(model)
+
+
+def test_a_stratified_subset_keeps_the_shares(convert):
+    corpus = convert(
+        {"sentence": f"n {number}", "sentiment": {"binary": int(number % 4 == 0)}} for number in range(400)
+    )
+    subset = corpus.dataset("sentiment_binary")["train"].train_test_split(
+        train_size=40, stratify_by_column="label", seed=0
+    )
+    assert sum(subset["train"]["label"]) == 10
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_entity_scores_equal_seqevals(corpus, seed):
+    rng, names = np.random.default_rng(seed), LABELS["named_entity"]
+    gold = rng.choice([0, 0, 1, 2, 2, 3, 4, 4, 8], (40, 12))
+    predicted = np.where(rng.random(gold.shape) < 0.2, rng.integers(0, 9, gold.shape), gold)
+    gold[rng.random(gold.shape) < 0.3] = -100
+    true, found = (
+        [[names[tag] for tag in row[mask]] for row, mask in zip(tags, gold != -100, strict=True)]
+        for tags in (gold, predicted)
+    )
+    expected = {
+        name: getattr(seqeval, f"{name}_score")(true, found)
+        for name in ("accuracy", "precision", "recall", "f1")
+    }
+    assert corpus.compute_metrics("named_entity")((np.eye(9)[predicted], gold)) == pytest.approx(expected)
+
+
+def test_relation_f1_leaves_no_relation_out(corpus):
+    gold, predicted = np.random.default_rng(0).integers(0, 4, (2, 300))
+    scores = corpus.compute_metrics("relations")((predicted, gold))
+    assert scores["f1"] == pytest.approx(f1_score(gold, predicted, labels=[1, 2, 3], average="micro"))
+    assert scores["accuracy"] == np.mean(gold == predicted)
+
+
+def run_ranks(mode, corpus, folder, **variables):
+    """Two real processes on gloo. Gives their exit statuses."""
+    folder.mkdir(exist_ok=True)
+    (folder / "rendezvous").unlink(missing_ok=True)
+    shared = os.environ | {"WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo", **variables}
+    processes = [
+        subprocess.Popen(
+            [sys.executable, ROOT / "tests" / "rank.py", mode, corpus.path, folder],
+            env=shared | {"RANK": rank, "LOCAL_RANK": rank},
+        )
+        for rank in "01"
+    ]
+    try:
+        return [process.wait(300) for process in processes]
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def seen(folder):
+    """For each rank, each step's rows."""
+    return [
+        [json.loads(line) for line in (folder / f"seen-{rank}").read_text().splitlines()] for rank in (0, 1)
+    ]
+
+
+@pytest.mark.parametrize("mode", ["loop", "trainer"])
+def test_two_processes_see_every_row_once_and_resume_after_a_kill(convert, tmp_path, mode):
+    samples = [
+        {"sentence": "a " * (1 + number % 13), "sentiment": {"binary": number % 2}} for number in range(75)
+    ]
+    corpus = convert(samples, tokenizer=UNCASED_BERT)
+    assert run_ranks(mode, corpus, tmp_path / "whole") == [0, 0]
+    first, second = seen(tmp_path / "whole")
+    assert len(first) == len(second) == 20
+    epochs = [first[:10] + second[:10], first[10:] + second[10:]]
+    assert all(sorted(row for step in epoch for row in step) == list(range(75)) for epoch in epochs)
+    assert set(map(frozenset, epochs[0])) != set(map(frozenset, epochs[1]))
+
+    assert run_ranks(mode, corpus, tmp_path / "killed", KILL_AFTER="13") == [-signal.SIGKILL] * 2
+    assert run_ranks(mode, corpus, tmp_path / "killed") == [0, 0]
+    assert seen(tmp_path / "killed") == [first, second]
