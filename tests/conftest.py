@@ -1,3 +1,4 @@
+import os
 from itertools import count
 
 import pytest
@@ -27,3 +28,7 @@ def varied(tmp_path_factory):
     return sdkfast.convert(
         write(folder / "in.jsonl", generate.samples("varied", 1200)), folder / "out", max_length=128
     )
+
+
+# Tiny models gain nothing from threads, and parallel tests would fight over the cores.
+os.environ.setdefault("OMP_NUM_THREADS", "1")

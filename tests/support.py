@@ -105,6 +105,8 @@ def tiny_model(corpus, task):
         num_attention_heads=2,
         intermediate_size=32,
         initializer_range=0.2,
+        hidden_dropout_prob=0,
+        attention_probs_dropout_prob=0,
         **corpus.label_maps(task),
     )
     head = "Sequence" if "label" in corpus.table(task).column_names else "Token"
@@ -121,4 +123,4 @@ def training_arguments(folder, **changes):
         "save_strategy": "no",
         "dataloader_pin_memory": False,
     }
-    return transformers.TrainingArguments(str(folder), **{"learning_rate": 2e-2, **quiet, **changes})
+    return transformers.TrainingArguments(str(folder), **{"learning_rate": 1e-2, **quiet, **changes})

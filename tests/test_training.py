@@ -50,7 +50,7 @@ def test_the_loss_falls_in_trainer(corpus, task, feed, tmp_path):
         size, data = 1, corpus.batches(task, batch_size=4).for_trainer()
     else:
         size, data = 4, {"train_dataset": dataset, "data_collator": corpus.collator(task)}
-    arguments = training_arguments(tmp_path, per_device_train_batch_size=size, num_train_epochs=20)
+    arguments = training_arguments(tmp_path, per_device_train_batch_size=size, num_train_epochs=60)
     trainer = transformers.Trainer(
         tiny_model(corpus, task),
         arguments,
@@ -138,7 +138,14 @@ def run_ranks(mode, corpus, folder, **variables):
     """Two real processes on gloo. Gives their exit statuses."""
     folder.mkdir(exist_ok=True)
     (folder / "rendezvous").unlink(missing_ok=True)
-    shared = os.environ | {"WORLD_SIZE": "2", "OMP_NUM_THREADS": "1", "GLOO_SOCKET_IFNAME": "lo", **variables}
+    shared = os.environ | {
+        "WORLD_SIZE": "2",
+        "LOCAL_WORLD_SIZE": "2",
+        "MASTER_ADDR": "127.0.0.1",
+        "OMP_NUM_THREADS": "1",
+        "GLOO_SOCKET_IFNAME": "lo",
+        **variables,
+    }
     processes = [
         subprocess.Popen(
             [sys.executable, ROOT / "tests" / "rank.py", mode, corpus.path, folder],
