@@ -93,6 +93,7 @@ def main(source: Path, model: str, epochs: int, seeds: int) -> None:
                 results.values(), [_ours(corpus, seed), _usual(corpus, source, model)], strict=True
             ):
                 found.append(_train(corpus, model, feed, epochs, seed))
+                print(f"seed {seed}: F1 {found[-1][0]:.3f}, {found[-1][1]:.1f} s an epoch", flush=True)
         for name, found in results.items():
             scores, seconds = np.transpose(found)
             print(

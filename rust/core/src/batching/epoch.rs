@@ -82,8 +82,13 @@ impl Planner<'_> {
         if self.rules.shuffle {
             let mut rest = &mut order[..];
             while let Some(shape) = rest.first().map(|row| self.shape(*row)) {
-                let (equals, later) =
-                    rest.split_at_mut(rest.iter().take_while(|row| self.shape(**row) == shape).count());
+                let is_equal = |row: &u32| self.shape(*row) == shape;
+                // Looking at each row would miss the processor's cache, but strips are not in one order.
+                let count = match self.lengths.targets.is_empty() {
+                    true => rest.partition_point(is_equal),
+                    false => rest.iter().take_while(|row| is_equal(row)).count(),
+                };
+                let (equals, later) = rest.split_at_mut(count);
                 self.random.shuffle(equals);
                 rest = later;
             }
