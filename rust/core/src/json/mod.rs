@@ -1,7 +1,7 @@
 //! A strict pull reader for JSON (RFC 8259) that builds no tree.
 //!
-//! It exists because tag lists are most of a file, and [`Cursor::known_elements`] reads them faster
-//! than a general parser skips them. `benches/stages.rs` compares.
+//! It exists because tag lists are most of a file. With [`Cursor::known_elements`], a sample is read
+//! in about the time that jiter takes to skip it. `benches/stages.rs` compares.
 
 mod cursor;
 mod string;
