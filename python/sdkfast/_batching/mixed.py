@@ -32,7 +32,7 @@ class MixedBatches(StoredLoader[tuple[str, Batch]]):
     ) -> None:
         if weights is not None and temperature is not None:
             raise UsageError("give weights or a temperature, not both")
-        if options.rules["max_tokens"] and options.shuffle and not options.rules["group_by_length"]:
+        if options.epochs_vary_in_length:
             raise UsageError(
                 "a mix by max_tokens needs group_by_length, which keeps its epochs of one length"
             )

@@ -70,6 +70,10 @@ class Batching:
                 import torch  # noqa: F401
         self.device = _device(given["device"], self.uses_torch) if "device" in given else None
 
+    @property
+    def epochs_vary_in_length(self) -> bool:
+        return bool(self.rules["max_tokens"] and self.shuffle and not self.rules["group_by_length"])
+
 
 def launched_place() -> tuple[int, int] | None:
     """This process's rank and world size, from `torch.distributed` or, before it starts, from `torchrun`."""

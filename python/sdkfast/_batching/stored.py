@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from sdkfast import _native
 from sdkfast._batching.gatherer import Batch, Gatherer, Padding
@@ -43,12 +42,11 @@ class Dealer:
         return Dealer, (self.rows, self.options)
 
     def _open(self) -> Gatherer:
-        padding, table, chosen = (
-            Padding.of(self.rows.corpus._tokenizer_entry(self.rows.task)),
-            self.rows.table(),
-            None,
-        )
+        padding = Padding.of(self.rows.corpus._tokenizer_entry(self.rows.task))
+        table, chosen = self.rows.table(), None
         if self.rows.language is not None:
+            import pyarrow.compute as pc
+
             chosen = np.flatnonzero(pc.equal(table["language"], self.rows.language)).astype(np.uint32)
         return Gatherer(table, padding, self.options, chosen)
 

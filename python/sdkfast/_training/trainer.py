@@ -94,7 +94,7 @@ class _Callback(transformers.TrainerCallback):  # type: ignore[misc]
                 f"{options.world_size}; "
                 "make them after TrainingArguments, without rank and world_size"
             )
-        if options.rules["max_tokens"] and options.shuffle and not options.rules["group_by_length"]:
+        if options.epochs_vary_in_length:
             raise UsageError("Trainer needs epochs of one length, so max_tokens needs group_by_length")
         for part in (kwargs.get("model"), kwargs.get("processing_class")):
             if hasattr(part, "get_vocab") or hasattr(part, "get_input_embeddings"):
